@@ -1,0 +1,1 @@
+"""One module per command, found by its name. Each defines `command`: a function or a group."""

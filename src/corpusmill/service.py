@@ -1,0 +1,62 @@
+"""A service's signature: plain data, which is stored, compared and sent to workers."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+import msgspec
+
+from corpusmill.model import IMPORT
+
+Kind = Literal["converter", "analyzer", "aggregator", "enricher"]
+
+
+class Service(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    name: str
+    version: str
+    kind: Kind
+    provider: dict[str, Any]
+    """`type` names a module in `corpusmill.providers`; the rest is that provider's settings."""
+    input: str = IMPORT
+    """The converter that this service builds on."""
+    output: str = ""
+    """The output's media type. Only a converter has to state it."""
+    requires: tuple[str, ...] = ()
+    """Further prerequisites: services whose outputs, or aggregators whose resources, it reads."""
+    accepts: tuple[str, ...] = ()
+    """Media types, with `*` as a wildcard. Other documents are skipped. Empty means all."""
+    properties: tuple[str, ...] = ()
+    """The document properties that it reads, or `*`."""
+    options: dict[str, Any] = {}
+    secrets: tuple[str, ...] = ()
+    """The environment variables with credentials that it may see."""
+    xpath: str = ""
+    """With it, an analyser or aggregator is called once for each match."""
+    resource: str = ""
+    """The file name of an aggregator's resource."""
+    label_kind: str = ""
+    """What an enricher's labels are, such as `/classification/topic`."""
+    max_size: int | None = None
+    """Larger inputs, in bytes, are skipped."""
+    min_confidence: float = 0.0
+    paid: bool = False
+    """Calls cost money: it runs only where it is switched on, and within a budget."""
+    needs: dict[str, float] = {}
+    """Dask worker resources, such as `{"GPU": 1}`."""
+    description: str = ""
+
+    @property
+    def id(self) -> str:
+        """CorTeX's identifier, such as `tex_to_html_v0_1`."""
+        return identifier(f"{self.name} v{self.version}")
+
+    @property
+    def prerequisites(self) -> tuple[str, ...]:
+        return (self.input, *self.requires)
+
+    def takes(self, media_type: str) -> bool:
+        return not self.accepts or any(fnmatchcase(media_type, pattern) for pattern in self.accepts)
+
+
+def identifier(text: str) -> str:
+    return re.sub(r"[ .-]", "_", re.sub(r"[^\w .-]", "", text.lower()))

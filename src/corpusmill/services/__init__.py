@@ -1,0 +1,1 @@
+"""The built-in services. Every module here is imported, so heavy imports wait for first use."""

@@ -1,0 +1,1 @@
+"""Packs and the file systems that hold them."""
