@@ -1,0 +1,1 @@
+"""Enrichers: what they return, the models and APIs behind the built-in ones, and how those are called."""
