@@ -1,0 +1,1 @@
+"""Annotations: RDF from analysers, and SPARQL over it."""

@@ -1,0 +1,148 @@
+"""What an analyser returns, as valid RDF in the service's format."""
+
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+from urllib.parse import quote
+
+from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+
+from corpusmill.document import Document
+from corpusmill.errors import DocumentError
+from corpusmill.model import Content
+from corpusmill.rdf import formats, vocabulary
+from corpusmill.service import Service
+
+_IRI = re.compile(r"(?:[a-z][a-z0-9+.-]*://|urn:|tag:)\S+")
+MAX_DEPTH = 100
+
+
+def encode(service: Service, doc: Document, value: object) -> Content:
+    """Invalid RDF is logged as the document's error, and its text is kept."""
+    if isinstance(value, Content | str | bytes):
+        return _checked(service, doc, value)
+    return serialize(service, triples_of(service, doc, value, doc.uri))
+
+
+def serialize(service: Service, triples: list[Triple]) -> Content:
+    media_type = formats.media_type(service.output) or formats.TURTLE
+    return Content(formats.write(triples, media_type), media_type)
+
+
+def triples_of(service: Service, doc: Document, value: object, subject: str) -> list[Triple]:
+    """The statements in any value that an analyser may return. A dict's are about `subject`."""
+    if value is None:
+        return []
+    if isinstance(value, Mapping) and not ("@context" in value or "@graph" in value):
+        try:
+            return list(_statements(NamedNode(subject), value, subject, depth=0))
+        except ValueError as error:
+            raise DocumentError("rdf", "invalid", str(error)) from error
+    content = _as_content(service, doc, value)
+    try:
+        return formats.read(Document(doc.id, content).data, content.media_type, subject)
+    except SyntaxError as error:
+        doc.error("rdf", "invalid", error)
+        return []
+
+
+def _checked(service: Service, doc: Document, value: Content | str | bytes) -> Content:
+    content = _as_content(service, doc, value)
+    triples_of(service, doc, content, doc.uri)
+    return content
+
+
+def _as_content(service: Service, doc: Document, value: object) -> Content:
+    if isinstance(value, Content):
+        stated = formats.media_type(value.media_type) or formats.media_type(service.output)
+        media_type = stated or formats.guess(Document(doc.id, value).data)
+        return Content(value.data, media_type, value.name, value.files)
+    if isinstance(value, str | bytes):
+        data = value.encode() if isinstance(value, str) else value
+        return Content(data, formats.media_type(service.output) or formats.guess(data))
+    if isinstance(value, Mapping):
+        import msgspec
+
+        return Content(msgspec.json.encode(value), formats.JSON_LD)
+    # A service that returns a graph has imported rdflib; no other should pay for that.
+    if (rdflib := sys.modules.get("rdflib")) and isinstance(value, rdflib.Graph):
+        try:
+            return Content(value.serialize(format="nt", encoding="utf-8"), formats.N_TRIPLES)
+        except Exception as error:  # rdflib raises a bare Exception for an invalid IRI.
+            raise DocumentError("rdf", "invalid", str(error)) from error
+    raise DocumentError(
+        "service",
+        "wrong_output",
+        f"An analyser returns a dict, an rdflib Graph or RDF as text, not {type(value).__name__}.",
+    )
+
+
+def _statements(
+    subject: NamedNode | BlankNode, values: Mapping[Any, object], base: str, depth: int
+) -> Iterator[Triple]:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"The annotations are nested more than {MAX_DEPTH} deep.")
+    for key, value in values.items():
+        if key == "@id":
+            continue
+        predicate = _name("rdf:type" if key == "@type" else str(key))
+        for item in _items(value):
+            if key == "@type":
+                yield Triple(subject, predicate, _name(str(item)))
+            elif isinstance(item, Mapping):
+                node = _node(item.get("@id"), base)
+                yield Triple(subject, predicate, node)
+                yield from _statements(node, item, base, depth + 1)
+            elif item is not None:
+                yield Triple(subject, predicate, _term(item))
+
+
+def _items(value: object) -> list[object]:
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _node(identifier: object, base: str) -> NamedNode | BlankNode:
+    if identifier is None:
+        return BlankNode()
+    if str(identifier).startswith("#"):
+        separator = "/" if "#" in base else "#"
+        return NamedNode(f"{base}{separator}{quote(str(identifier)[1:])}")
+    return NamedNode(str(identifier))
+
+
+def _name(key: str) -> NamedNode:
+    if _IRI.fullmatch(key):
+        return NamedNode(key)
+    prefix, colon, local = key.partition(":")
+    if colon and prefix in vocabulary.PREFIXES:
+        return NamedNode(vocabulary.PREFIXES[prefix] + quote(local))
+    return NamedNode(vocabulary.TERMS + quote(key, safe=""))
+
+
+def _term(value: object) -> NamedNode | Literal:
+    if type(value) in (str, bool, int, float):
+        return Literal(value)  # type: ignore[arg-type]
+    if rdflib := sys.modules.get("rdflib"):
+        if isinstance(value, rdflib.URIRef):
+            return NamedNode(str(value))
+        if isinstance(value, rdflib.Literal):
+            datatype = NamedNode(str(value.datatype)) if value.datatype else None
+            return Literal(str(value), language=value.language, datatype=datatype)
+    if isinstance(value, str):
+        return Literal(str(value))
+    if isinstance(value, Integral):
+        return Literal(int(value))
+    if isinstance(value, Real):
+        return Literal(float(value))
+    if isinstance(value, Decimal):
+        return Literal(f"{value:f}", datatype=_name("xsd:decimal"))
+    if isinstance(value, date):
+        kind = "xsd:dateTime" if isinstance(value, datetime) else "xsd:date"
+        return Literal(value.isoformat(), datatype=_name(kind))
+    raise ValueError(f"RDF has no literal for {type(value).__name__}: {value!r:.80}")

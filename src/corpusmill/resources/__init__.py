@@ -1,0 +1,1 @@
+"""Resources: what an aggregator makes of a whole corpus."""
