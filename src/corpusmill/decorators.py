@@ -28,6 +28,8 @@ class Fields(TypedDict, total=False):
     accepts: Sequence[str]
     properties: Sequence[str]
     options: Mapping[str, Any]
+    file_options: Sequence[str]
+    tuning_options: Sequence[str]
     secrets: Sequence[str]
     xpath: str
     resource: str

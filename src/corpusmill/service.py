@@ -28,6 +28,10 @@ class Service(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     properties: tuple[str, ...] = ()
     """The document properties that it reads, or `*`."""
     options: dict[str, Any] = {}
+    file_options: tuple[str, ...] = ()
+    """Options that list text files. The service gets each as a mapping from file name to text."""
+    tuning_options: tuple[str, ...] = ()
+    """Options that do not decide the output, such as an address. Changing one reruns nothing."""
     secrets: tuple[str, ...] = ()
     """The environment variables with credentials that it may see."""
     xpath: str = ""
