@@ -111,8 +111,14 @@ class Pacer:
 class Client:
     """HTTP for any number of threads. Redirects are not followed: credentials go to one host only."""
 
-    def __init__(self, limits: Limits, terms: Terms, heartbeat: Callable[[], None] = lambda: None) -> None:
-        self._pacer = Pacer(limits, terms, heartbeat)
+    def __init__(
+        self,
+        limits: Limits,
+        terms: Terms,
+        heartbeat: Callable[[], None] = lambda: None,
+        pacer: Pacer | None = None,
+    ) -> None:
+        self._pacer = pacer or Pacer(limits, terms, heartbeat)
         self._seconds = terms.timeout
         self._pool = urllib3.PoolManager(
             maxsize=limits.threads(terms),
@@ -133,7 +139,7 @@ class Client:
         """A 2xx response. Raises `DocumentError` for the request's fault, else `UnavailableError`."""
         try:
             return self._pacer.call(lambda: self._attempt(method, url, body, headers, also_accept), doc)
-        except _Unanswered as error:
+        except Unanswered as error:
             # Either the service is down, or this very request brings down its handler.
             if method != "GET" and self._is_up(url, headers):
                 raise DocumentError("crash", "no_reply", str(error)) from error
@@ -155,7 +161,7 @@ class Client:
         except ReadTimeoutError as error:
             raise timed_out(self._seconds) from error
         except ProtocolError as error:
-            raise Retry(_Unanswered(f"{shown(url)} gave no whole HTTP reply: {error.args[-1]!r}")) from error
+            raise Retry(Unanswered(f"{shown(url)} gave no whole HTTP reply: {error.args[-1]!r}")) from error
         except HTTPError as error:
             cause = error.__cause__ if isinstance(error, ConnectTimeoutError) else type(error).__name__
             raise Retry(UnavailableError(f"{shown(url)} cannot be reached: {cause}")) from error
@@ -171,7 +177,7 @@ class Client:
         return response.status not in _BUSY | _GATEWAY
 
 
-class _Unanswered(UnavailableError):
+class Unanswered(UnavailableError):
     """The connection was accepted, but the service behind it did not reply."""
 
 
@@ -182,7 +188,7 @@ def failure(url: str, status: int, headers: Mapping[str, str], body: bytes) -> E
     if status in _BUSY:
         return Retry(UnavailableError(message), retry_after(headers.get("Retry-After", "")))
     if status in _GATEWAY:
-        return Retry(_Unanswered(message))
+        return Retry(Unanswered(message))
     if status in _WRONG_SETUP or status < 400:
         return UnavailableError(f"{message}. Check the service's address and credentials.")
     error = DocumentError("http", str(status), message)

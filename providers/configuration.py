@@ -1,0 +1,25 @@
+"""A provider's own settings: the `provider` table of a signature."""
+
+from typing import TypeVar
+
+import msgspec
+
+from corpusmill.errors import UsageError
+from corpusmill.service import Service
+
+Settings = TypeVar("Settings", bound=msgspec.Struct)
+
+
+def read_settings(service: Service, shape: type[Settings]) -> Settings:
+    values = {key: value for key, value in service.provider.items() if key != "type"}
+    try:
+        return msgspec.convert(values, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(
+            f"The {service.provider['type']} provider of {service.name} is set wrongly: {error}. "
+            f"It has: {', '.join(sorted(shape.__struct_fields__))}."
+        ) from error
+
+
+def as_list(value: str | list[str]) -> list[str]:
+    return [value] if isinstance(value, str) else value

@@ -1,0 +1,230 @@
+"""CorTeX's jobs and replies, from the caller's side: JSON for simple entries, ZIP for complex ones."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+import msgspec
+
+from corpusmill import format_names
+from corpusmill.document import Document
+from corpusmill.errors import DocumentError, Skip
+from corpusmill.model import Content, Status
+from corpusmill.providers.base import Terms
+from corpusmill.service import Service
+from corpusmill.text import decode
+
+Entries = Literal["simple", "complex"]
+
+STATUS_FILE, LOG_FILE, RUST_LOG_FILE = "_cortex_status.txt", "_cortex_log.txt", "cortex.log"
+PREREQUISITE_FOLDER = "_cortex_{}/"
+CODES = {Status.OK: -1, Status.WARNING: -2, Status.ERROR: -3, Status.FATAL: -4}
+OUTPUT_FIELDS = {
+    "converter": ("document",),
+    "analyzer": ("annotations",),
+    "aggregator": ("counts", "annotations", "document"),
+    "enricher": ("findings",),
+}
+
+_STATUSES = (
+    {str(code): status for status, code in CODES.items()}
+    | {status.value: status for status in (*CODES, Status.SKIPPED)}
+    | {"-5": Status.FATAL}
+)
+_LEFT_OUT = (".zip", ".gz", ".epub", ".mobi")
+_TEXTUAL = re.compile(r"text/.*|.*(?:xml|json|n-triples)|application/(?:x-.*|octet-stream)")
+_FILLER = "Fatal:Gearman:worker "
+"""CorTeX's worker sends this line in place of an empty log, even for a job that went well."""
+_CONVERSION_STATUS = re.compile(r"^Status:conversion:(\d)", re.MULTILINE)
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+class Label(msgspec.Struct):
+    """What a ZIP's comment says about its files. CorTeX's own workers neither read nor write it."""
+
+    name: str = ""
+    media_type: str = ""
+    entry: str = ""
+    parameters: dict[str, Any] = {}
+    properties: dict[str, Any] = {}
+
+
+class Wire:
+    """Writes one service's jobs and reads its replies."""
+
+    def __init__(self, service: Service, terms: Terms, entries: Entries = "simple") -> None:
+        self._service, self._terms, self._entries = service, terms, entries
+        self._resources: dict[str, str] | None = None
+        self.media_type = "application/json" if entries == "simple" else "application/zip"
+
+    def job(self, doc: Document) -> bytes:
+        return self._json_job(doc) if self._entries == "simple" else self._zip_job(doc)
+
+    def output(self, doc: Document, reply: bytes) -> object:
+        """What the reply holds. Its status and log go to `doc`."""
+        # A worker for complex entries still reports its own failure as JSON.
+        return self._from_zip(doc, reply) if reply.startswith(b"PK") else self._from_json(doc, reply)
+
+    def prerequisites(self, doc: Document) -> dict[str, str]:
+        """The text of each prerequisite's output or resource, by CorTeX's identifier."""
+        if self._resources is None:
+            self._resources = {self._id(name): resource.text for name, resource in doc.resources.items()}
+        outputs = {self._id(name): output.text for name, output in doc.prerequisites.items()}
+        return outputs | self._resources
+
+    def _id(self, name: str) -> str:
+        return self._terms.identifiers.get(name, name)
+
+    def _json_job(self, doc: Document) -> bytes:
+        if not _TEXTUAL.fullmatch(doc.media_type) or "\0" in doc.text:
+            raise Skip("media_type", doc.media_type, 'JSON carries only text. Use entries = "complex".')
+        job: dict[str, object] = {
+            "document": doc.text,
+            "workload": doc.text,
+            "entry": doc.id,
+            "media_type": doc.media_type,
+        }
+        if self._service.requires:
+            job.update(self.prerequisites(doc))
+        if doc.options:
+            job["parameters"] = dict(doc.options)
+        if self._service.properties:
+            job["properties"] = dict(doc.properties)
+        return msgspec.json.encode(job)
+
+    def _zip_job(self, doc: Document) -> bytes:
+        files = {
+            name: doc.files[name]
+            for name in doc.files
+            if name == doc.name or not name.lower().endswith(_LEFT_OUT)
+        }
+        stem = PurePosixPath(doc.name).stem
+        types = {self._id(name): output.media_type for name, output in doc.prerequisites.items()}
+        for service, text in self.prerequisites(doc).items():
+            name = stem + format_names.extension(types.get(service, "text/plain"))
+            files[PREREQUISITE_FOLDER.format(service) + name] = text.encode()
+        properties = dict(doc.properties) if self._service.properties else {}
+        return pack(files, Label(doc.name, doc.media_type, doc.id, dict(doc.options), properties))
+
+    def _from_json(self, doc: Document, reply: bytes) -> object:
+        try:
+            fields = msgspec.json.decode(reply.removeprefix(_BYTE_ORDER_MARK), type=dict[str, Any])
+        except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
+            raise malformed(f"The reply is no JSON object ({error}): {reply[:200]!r}") from error
+        log = fields.get("log") or ""
+        _conclude(doc, fields.get("status"), "\n".join(map(str, log)) if isinstance(log, list) else str(log))
+
+        kind = self._service.kind
+        name = next((name for name in OUTPUT_FIELDS[kind] if fields.get(name) is not None), None)
+        if name is None and kind == "enricher":
+            return {name: fields[name] for name in ("labels", "tags", "suggestions") if name in fields}
+        if name is None:
+            return self._nothing(doc, f"The reply has no `{OUTPUT_FIELDS[kind][0]}`, only {list(fields)}.")
+        output = fields[name]
+        if kind == "converter" and not isinstance(output, str):
+            raise malformed(f"The reply's `document` must be a string, not {type(output).__name__}.")
+        if kind == "aggregator" and isinstance(output, str):
+            return self.part(output.encode())
+        return output
+
+    def _from_zip(self, doc: Document, reply: bytes) -> object:
+        files, label = unpack(reply, self._terms.memory // 2)
+        log = decode(files.pop(LOG_FILE, None) or files.pop(RUST_LOG_FILE, b""))
+        status: object = decode(files.pop(STATUS_FILE, b"")).strip() or None
+        if status is None and (stated := _CONVERSION_STATUS.findall(log)):
+            status = -int(stated[-1]) - 1
+        _conclude(doc, status, _CONVERSION_STATUS.sub("", log))
+
+        main = label.name if label.name in files else main_file(files, self._service.output, doc.name)
+        if main is None:
+            return self._nothing(doc, f"The reply has no {self._service.output} file, only {list(files)}.")
+        data = files.pop(main)
+        if self._service.kind == "aggregator" and not label.media_type:
+            return self.part(data)
+        return Content(data, label.media_type or self._service.output, main, files or None)
+
+    def part(self, data: bytes) -> object:
+        """An outside aggregator's output for one document: counts as JSON, or a file in its format."""
+        try:
+            return msgspec.json.decode(data, type=dict[str, int | float])
+        except (msgspec.MsgspecError, UnicodeDecodeError):
+            return Content(data, self._service.output or "text/plain")
+
+    def _nothing(self, doc: Document, details: str) -> None:
+        if doc.status not in (Status.ERROR, Status.FATAL):
+            raise malformed(details)
+
+
+def _conclude(doc: Document, code: object, log: str) -> None:
+    status = _STATUSES.get(str(code).strip().lower().removesuffix(".0"))
+    if log and not (log.startswith(_FILLER) and status not in (Status.FATAL, None)):
+        doc.log.parse(log)
+    if status is None:
+        stated = "no status" if code is None else f"the status {str(code)[:100]!r}"
+        raise malformed(f"The reply has {stated}. It must be -1, -2, -3 or -4.")
+    if status is Status.SKIPPED:
+        _, category, what, _ = next(iter(doc.log.messages), ("", "service", "not_applicable", 0))
+        raise Skip(category, what)
+    doc.status = status
+    if status is not Status.OK and all(message[0] != status for message in doc.log.messages):
+        # Every failure has a place in the report, whether or not the service explained it.
+        doc.log.add(status.value, "service", "unexplained", log[-1000:])
+
+
+def malformed(details: str) -> DocumentError:
+    return DocumentError("service", "malformed_reply", details)
+
+
+def main_file(files: Mapping[str, bytes], media_type: str, source: str) -> str | None:
+    """The file of that type, named like the source if there are several; else the only file."""
+    suffix = format_names.extension(media_type)
+    candidates = [name for name in files if suffix and name.lower().endswith(suffix)]
+    if not candidates and len(files) == 1:
+        return next(iter(files))
+    stems = (PurePosixPath(source).stem, "index")
+    return min(
+        candidates,
+        key=lambda name: (name.count("/"), PurePosixPath(name).stem not in stems, name),
+        default=None,
+    )
+
+
+def pack(files: Mapping[str, bytes], label: Label) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = 0o100644 << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED, compresslevel=1)
+        comment = msgspec.json.encode(label)
+        if len(comment) > 0xFFFF:
+            raise DocumentError("service", "job_too_large", "Options and properties must fit into 64 kB.")
+        archive.comment = comment
+    return buffer.getvalue()
+
+
+def unpack(data: bytes, limit: int) -> tuple[dict[str, bytes], Label]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            if sum(member.file_size for member in members) > limit:
+                raise malformed(f"The ZIP unpacks to more than {limit} bytes, half of the memory limit.")
+            files = {_relative(member.filename): archive.read(member) for member in members}
+            comment = archive.comment
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
+        raise malformed(f"The ZIP is unreadable: {error}") from error
+    try:
+        return files, msgspec.json.decode(comment, type=Label)
+    except (msgspec.MsgspecError, UnicodeDecodeError):
+        return files, Label()
+
+
+def _relative(name: str) -> str:
+    path = PurePosixPath(name.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts:
+        raise malformed(f"The ZIP names a file outside itself: {name}")
+    return str(path)
