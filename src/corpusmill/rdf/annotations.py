@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from corpusmill.document import Document
@@ -16,8 +17,10 @@ from corpusmill.errors import DocumentError
 from corpusmill.model import Content
 from corpusmill.rdf import formats, vocabulary
 from corpusmill.service import Service
+from corpusmill.words.xml_text import declare_utf8
 
 _IRI = re.compile(r"(?:[a-z][a-z0-9+.-]*://|urn:|tag:)\S+")
+_PLAIN_KEY = re.compile(rb'\A\s*\[?\s*\{\s*"[^@]')
 MAX_DEPTH = 100
 
 
@@ -25,12 +28,14 @@ def encode(service: Service, doc: Document, value: object) -> Content:
     """Invalid RDF is logged as the document's error, and its text is kept."""
     if isinstance(value, Content | str | bytes):
         return _checked(service, doc, value)
-    return serialize(service, triples_of(service, doc, value, doc.uri))
+    return serialize(service, doc, triples_of(service, doc, value, doc.uri))
 
 
-def serialize(service: Service, triples: list[Triple]) -> Content:
+def serialize(service: Service, doc: Document, triples: list[Triple]) -> Content:
     media_type = formats.media_type(service.output) or formats.TURTLE
-    return Content(formats.write(triples, media_type), media_type)
+    content = Content(formats.write(triples, media_type), media_type)
+    # RDF/XML cannot hold every predicate and every character.
+    return _checked(service, doc, content) if media_type == formats.RDF_XML else content
 
 
 def triples_of(service: Service, doc: Document, value: object, subject: str) -> list[Triple]:
@@ -41,13 +46,18 @@ def triples_of(service: Service, doc: Document, value: object, subject: str) -> 
         try:
             return list(_statements(NamedNode(subject), value, subject, depth=0))
         except ValueError as error:
-            raise DocumentError("rdf", "invalid", str(error)) from error
+            doc.error("rdf", "invalid", error)
+            return []
     content = _as_content(service, doc, value)
     try:
-        return formats.read(Document(doc.id, content).data, content.media_type, subject)
+        data = Document(doc.id, content).data
+        triples = formats.read(data, content.media_type, subject)
     except SyntaxError as error:
-        doc.error("rdf", "invalid", error)
+        doc.error("rdf", "invalid", f"The annotations are not valid {content.media_type}: {error.msg}")
         return []
+    if not triples and content.media_type == formats.JSON_LD and _PLAIN_KEY.search(data):
+        doc.warning("rdf", "no_statements", "No key of the JSON-LD is an IRI or is defined in its @context.")
+    return triples
 
 
 def _checked(service: Service, doc: Document, value: Content | str | bytes) -> Content:
@@ -62,18 +72,18 @@ def _as_content(service: Service, doc: Document, value: object) -> Content:
         media_type = stated or formats.guess(Document(doc.id, value).data)
         return Content(value.data, media_type, value.name, value.files)
     if isinstance(value, str | bytes):
-        data = value.encode() if isinstance(value, str) else value
+        data = declare_utf8(value).encode() if isinstance(value, str) else value
         return Content(data, formats.media_type(service.output) or formats.guess(data))
     if isinstance(value, Mapping):
-        import msgspec
-
         return Content(msgspec.json.encode(value), formats.JSON_LD)
     # A service that returns a graph has imported rdflib; no other should pay for that.
     if (rdflib := sys.modules.get("rdflib")) and isinstance(value, rdflib.Graph):
         try:
-            return Content(value.serialize(format="nt", encoding="utf-8"), formats.N_TRIPLES)
+            lines = value.serialize(format="nt", encoding="utf-8").splitlines(keepends=True)
         except Exception as error:  # rdflib raises a bare Exception for an invalid IRI.
-            raise DocumentError("rdf", "invalid", str(error)) from error
+            doc.error("rdf", "invalid", error)
+            lines = []
+        return Content(b"".join(sorted(lines)), formats.N_TRIPLES)
     raise DocumentError(
         "service",
         "wrong_output",

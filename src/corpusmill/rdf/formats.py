@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 import pyoxigraph
-from pyoxigraph import BlankNode, RdfFormat, Triple
+from pyoxigraph import BlankNode, Quad, RdfFormat, Triple
 
 from corpusmill.rdf.vocabulary import PREFIXES
 
@@ -29,7 +29,7 @@ _SPELLINGS = {
     }.items()
     for spelling in (name, *spellings.split())
 }
-_XML = re.compile(rb"\s*<(?:[?!]|[\w:.-]+\s)")
+_XML = re.compile(rb"\s*<(?:[?!]|[\w:.-]+(?:\s|/>))")
 _JSON = re.compile(rb"\s*(?:\{|\[\s*[{\]]\s*(?:\"|$))")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
@@ -46,28 +46,56 @@ def guess(data: bytes) -> str:
 
 def read(data: bytes, media_type: str, base: str) -> list[Triple]:
     """Raises `SyntaxError`."""
+    return [quad.triple for quad in _parse(data, media_type, base)]
+
+
+def as_ntriples(data: bytes, media_type: str, base: str) -> bytes:
+    """With blank nodes that no other call's output shares."""
+    triples = read(data, media_type, base) if media_type == JSON_LD else _parse(data, media_type, base)
+    return pyoxigraph.serialize(triples, format=RdfFormat.N_TRIPLES) or b""
+
+
+def _parse(data: bytes, media_type: str, base: str) -> Iterable[Quad]:
     data = data.removeprefix(_BYTE_ORDER_MARK)
-    if not data.strip():
+    if not data or data.isspace():
         return []
-    quads = pyoxigraph.parse(data, FORMATS[media_type], base_iri=base, rename_blank_nodes=True)
-    return [quad.triple for quad in quads]
+    if media_type == RDF_XML:
+        data = _plain_xml(data)
+    return pyoxigraph.parse(data, FORMATS[media_type], base_iri=base, rename_blank_nodes=True)
 
 
 def write(triples: Iterable[Triple], media_type: str) -> bytes:
-    """The same statements always give the same bytes, so that an unchanged output reruns nothing."""
-    names: dict[BlankNode, BlankNode] = {}
-
-    def renamed(node: BlankNode) -> BlankNode:
-        return names.get(node) or names.setdefault(node, BlankNode(f"b{len(names)}"))
-
-    stable = [
-        Triple(
-            renamed(triple.subject) if isinstance(triple.subject, BlankNode) else triple.subject,
-            triple.predicate,
-            renamed(triple.object) if isinstance(triple.object, BlankNode) else triple.object,
-        )
-        for triple in triples
-    ]
+    stable = with_stable_blanks(triples, prefix="b")
     predicates = {triple.predicate.value for triple in stable}
     used = {name: iri for name, iri in PREFIXES.items() if any(p.startswith(iri) for p in predicates)}
     return pyoxigraph.serialize(stable, format=FORMATS[media_type], prefixes=used) or b""
+
+
+def with_stable_blanks(triples: Iterable[Triple], prefix: str) -> list[Triple]:
+    """Blank nodes numbered in order. The same statements then give the same bytes, and rerun nothing."""
+    names: dict[BlankNode, BlankNode] = {}
+
+    def renamed(node: BlankNode) -> BlankNode:
+        if node not in names:
+            names[node] = BlankNode(f"{prefix}{len(names)}")
+        return names[node]
+
+    return [
+        Triple(
+            renamed(subject) if isinstance(subject, BlankNode) else subject,
+            predicate,
+            renamed(value) if isinstance(value, BlankNode) else value,
+        )
+        for subject, predicate, value in triples
+    ]
+
+
+def _plain_xml(data: bytes) -> bytes:
+    """UTF-8 without entities. The RDF parser alone reads no other encoding, and accepts a cut-off file."""
+    from lxml import etree
+
+    parser = etree.XMLParser(resolve_entities="internal", no_network=True, load_dtd=False)
+    try:
+        return etree.tostring(etree.fromstring(data, parser), encoding="utf-8")
+    except etree.XMLSyntaxError as error:
+        raise SyntaxError(f"not well-formed XML: {error.msg}") from error

@@ -8,7 +8,7 @@ import regex
 from corpusmill.words import flat, sentences
 from corpusmill.words.flat import CLOSE, INVISIBLE, OPEN, REFERENCE
 
-XHTML = "http://www.w3.org/1999/xhtml"
+_XHTML = "http://www.w3.org/1999/xhtml"
 MAX_NOTE_DEPTH = 8
 MAX_DEPTH_IN_WORD = 3
 
@@ -47,7 +47,7 @@ def tokenize(xhtml: str) -> str:
     first = 1
     if "word." in xhtml or "sentence." in xhtml:
         first += max(map(int, _TAKEN_ID.findall(xhtml)), default=0)
-    namespace = f' xmlns="{XHTML}"' if _PREFIXED_ROOT.search(xhtml, 0, 2000) else ""
+    namespace = f' xmlns="{_XHTML}"' if _PREFIXED_ROOT.search(xhtml, 0, 2000) else ""
 
     texts = _mark(xhtml, depth=0).replace(_SENTENCE_END, "</span>").split(_SENTENCE_START)
     numbers = range(first, first + len(texts) - 1)

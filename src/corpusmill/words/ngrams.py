@@ -1,9 +1,10 @@
 """Count runs of words."""
 
-from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
 from unicodedata import normalize
+
+from corpusmill.resources.parts import Ngrams
 
 
 def fold(text: str) -> str:
@@ -11,7 +12,7 @@ def fold(text: str) -> str:
     return normalize("NFC", text.lower()).replace("\u00ad", "").replace("’", "'")
 
 
-def count_ngrams(phrases: Iterable[list[str]], longest: int) -> Counter[str]:
+def count_ngrams(phrases: Iterable[list[str]], longest: int) -> Ngrams:
     """How often each run of up to `longest` words occurs. A space joins its words."""
     grams: list[Iterable[str]] = []
     for phrase in fold("\n".join(map(" ".join, phrases))).splitlines():
@@ -21,4 +22,4 @@ def count_ngrams(phrases: Iterable[list[str]], longest: int) -> Counter[str]:
         for shift in range(1, min(longest, len(words))):
             shifted.append(words[shift:])
             grams.append(map(" ".join, zip(*shifted, strict=False)))
-    return Counter(chain.from_iterable(grams))
+    return Ngrams(chain.from_iterable(grams))

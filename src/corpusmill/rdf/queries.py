@@ -1,0 +1,102 @@
+"""What a SPARQL query may do, and what comes back."""
+
+import re
+import secrets
+import string
+from typing import Annotated, Any, ClassVar
+
+import msgspec
+from pyoxigraph import Literal, NamedNode, QueryBoolean, QuerySolutions, QueryTriples, Store, Triple
+
+from corpusmill.errors import UsageError
+from corpusmill.rdf.vocabulary import PREFIXES
+from corpusmill.settings import Section
+
+MAX_QUERY_LENGTH = 1_000_000
+
+_SERVICE = re.compile(
+    "".join(rf"(?:{c}|\\u(?:0000)?00(?:{ord(c):x}|{ord(c.upper()):x}))" for c in "service"), re.IGNORECASE
+)
+_SERVICE_CLAUSE = re.compile(r"(?<![\w?$:/#\"'-])service\s*(?:silent\s*)?(?:[<?$]|\w*:)", re.IGNORECASE)
+_UPDATE = re.compile(
+    r"\s*(?:(?:#.*|PREFIX\s*\S*\s*<[^>]*>|BASE\s*<[^>]*>)\s*)*+"
+    r"(?:INSERT|DELETE|LOAD|CLEAR|DROP|CREATE|COPY|MOVE|ADD|WITH)\b",
+    re.IGNORECASE,
+)
+
+
+class SparqlSettings(Section):
+    section: ClassVar[str] = "sparql"
+    timeout: Annotated[float, msgspec.Meta(gt=0)] = 60.0
+    max_rows: Annotated[int, msgspec.Meta(ge=1)] = 100_000
+    memory: str | int = "4GB"
+    query_url: str = ""
+    update_url: str = ""
+    authorization: str = ""
+
+
+class Answer(msgspec.Struct, frozen=True):
+    """Of SELECT, CONSTRUCT or DESCRIBE: rows of terms, as in SPARQL's JSON results. Of ASK: `boolean`."""
+
+    variables: list[str] = []
+    rows: list[dict[str, dict[str, str]]] = []
+    boolean: bool | None = None
+    truncated: bool = False
+    """There were more rows than the limit."""
+
+    def as_results(self) -> dict[str, Any]:
+        """The W3C's JSON format for query results."""
+        if self.boolean is not None:
+            return {"head": {}, "boolean": self.boolean}
+        return {
+            "head": {"vars": self.variables},
+            "results": {"bindings": self.rows},
+            "truncated": self.truncated,
+        }
+
+
+def check(query: str) -> None:
+    """Refuse what is not a query, or would call another host. Run it under the query's limits.
+
+    The engine cannot be told to ignore SERVICE, and a second parser might read a query differently.
+    So the engine's own parser is given the query with that word replaced: if it still parses, the
+    word stood only in names, strings and comments.
+    """
+    if _UPDATE.match(query):
+        raise UsageError("Annotations are read-only: use SELECT, ASK, CONSTRUCT or DESCRIBE.")
+    other_word = "q" + "".join(secrets.choice(string.ascii_lowercase) for _ in "ervice")
+    try:
+        Store().query(_SERVICE.sub(other_word, query), prefixes=PREFIXES)
+    except SyntaxError as error:
+        if _SERVICE_CLAUSE.search(query):
+            raise UsageError("SERVICE is not allowed: a query reads only the corpus's annotations.") from None
+        cause = " ".join(str(error).replace(other_word, "service").split())
+        raise UsageError(f"The query is not valid SPARQL: {cause[:300]}") from None
+
+
+def answer_of(results: QuerySolutions | QueryBoolean | QueryTriples | Any, max_rows: int) -> Answer:
+    """`results` are pyoxigraph's, or any triples."""
+    if isinstance(results, QueryBoolean):
+        return Answer(boolean=bool(results))
+    if isinstance(results, QuerySolutions):
+        variables = [variable.value for variable in results.variables]
+    else:
+        variables = ["subject", "predicate", "object"]
+    rows: list[dict[str, dict[str, str]]] = []
+    for terms in results:
+        if len(rows) == max_rows:
+            return Answer(variables, rows, truncated=True)
+        rows.append({name: _json(term) for name, term in zip(variables, terms, strict=False) if term is not None})
+    return Answer(variables, rows)
+
+
+def _json(term: Any) -> dict[str, str]:
+    if isinstance(term, Literal):
+        if term.language:
+            return {"type": "literal", "value": term.value, "xml:lang": term.language}
+        if term.datatype.value == PREFIXES["xsd"] + "string":
+            return {"type": "literal", "value": term.value}
+        return {"type": "literal", "value": term.value, "datatype": term.datatype.value}
+    if isinstance(term, Triple):
+        return {"type": "literal", "value": f"<<( {term} )>>"}
+    return {"type": "uri" if isinstance(term, NamedNode) else "bnode", "value": term.value}

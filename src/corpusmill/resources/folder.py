@@ -1,0 +1,86 @@
+"""Where one resource's files are, and the packs that hold its parts."""
+
+import os
+import secrets
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from corpusmill.document import Document
+from corpusmill.store.filesystems import is_local, open_file, open_place, reaching
+
+
+class Selection(msgspec.Struct, frozen=True):
+    """Parts in one pack, to be added to a resource or taken out of it."""
+
+    pack: int
+    places: list[int]
+    size: int
+    sign: int = 1
+
+
+class Folder(msgspec.Struct, frozen=True):
+    """Files get new names and never change, so a reader of an older manifest is not disturbed."""
+
+    packs: str
+    track: int
+
+    @property
+    def url(self) -> str:
+        return f"{self.packs}/resources/{self.track}"
+
+    def parts(self, selection: Selection) -> Iterator[tuple[str, str, bytes]]:
+        """Each part's entry, media type and bytes."""
+        from corpusmill.store.packs import PackReader
+
+        with PackReader(self.packs) as reader:
+            for place in selection.places:
+                entry, content, _ = reader.read(selection.pack, place)
+                assert content is not None
+                yield entry, content.media_type, Document(entry, content).data
+
+    def write(self, data: bytes | memoryview, extension: str) -> str:
+        """Returns the name of a new, durable file."""
+        name = f"{secrets.token_hex(8)}.{extension}"
+        with reaching(self.url):
+            if is_local(self.url):
+                _write_durably(Path(self.url, name), data)
+            else:
+                filesystem, path = open_place(self.url)
+                filesystem.pipe_file(f"{path}/{name}", bytes(data))
+        return name
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[BinaryIO]:
+        with reaching(self.url), open_file(f"{self.url}/{name}") as file:
+            yield file
+
+    def read(self, name: str) -> bytes:
+        with self.open(name) as file:
+            return file.read()
+
+    def names(self) -> set[str]:
+        filesystem, path = open_place(self.url)
+        with reaching(self.url):
+            filesystem.invalidate_cache(path)
+            return {found.rpartition("/")[2] for found in filesystem.find(path)}
+
+    def keep_only(self, names: Collection[str]) -> None:
+        if unused := self.names().difference(names):
+            filesystem, path = open_place(self.url)
+            with reaching(self.url):
+                filesystem.rm([f"{path}/{name}" for name in unused])
+
+
+def _write_durably(path: Path, data: bytes | memoryview) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    for written in (path, path.parent):
+        handle = os.open(written, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

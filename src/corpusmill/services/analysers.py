@@ -1,0 +1,87 @@
+"""Small built-in analysers, and the search for near-duplicates."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from corpusmill import Document, Skip, aggregator, analyzer
+
+if TYPE_CHECKING:
+    from corpusmill.resources.reading import Resource
+
+TURTLE = "text/turtle"
+LANGUAGE_SAMPLE_WORDS = 1000
+LANGUAGE_MIN_CONFIDENCE = 0.5
+_CODE = ["../words"]
+
+
+def _language_model(options: Mapping[str, Any]) -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+def _phrases(doc: Document) -> list[list[str]]:
+    from corpusmill.words.reading import phrases
+
+    if found := phrases(doc.text):
+        return found
+    raise Skip("content", "no_words", "The document has no words.")
+
+
+@analyzer(input="tei", output=TURTLE, setup=_language_model, code=_CODE)
+def language(doc: Document, model: Any) -> dict[str, Any]:
+    """Identify a document's main language."""
+    phrases = _phrases(doc)
+    # A sample from all over, since an abstract or a bibliography is often in another language.
+    sample = phrases[:: 1 + sum(map(len, phrases)) // LANGUAGE_SAMPLE_WORDS]
+    code, confidence = model.classify("\n".join(" ".join(phrase[:LANGUAGE_SAMPLE_WORDS]) for phrase in sample))
+    if confidence < LANGUAGE_MIN_CONFIDENCE:
+        doc.warning("language", "uncertain", f"The likeliest language is {code}, at {confidence:.0%}.")
+    else:
+        doc.set_property("language", code)
+    return {"dc:language": code, "confidence": round(confidence, 3)}
+
+
+@analyzer(input="xhtml", output=TURTLE, code=_CODE)
+def formulas(doc: Document) -> dict[str, Any]:
+    """List each formula with its TeX and MathML."""
+    from corpusmill.words import scholarly
+
+    found = scholarly.formulas(doc)
+    return {"formulas": len(found), "formula": found}
+
+
+@analyzer(input="xhtml", output=TURTLE, code=_CODE)
+def statements(doc: Document) -> dict[str, Any]:
+    """List theorems, proofs, definitions and the like."""
+    from corpusmill.words import scholarly
+
+    found = scholarly.statements(doc)
+    return {"statements": len(found), "statement": found}
+
+
+@analyzer(input="xhtml", output=TURTLE, code=_CODE)
+def citations(doc: Document) -> dict[str, Any]:
+    """List the bibliography's items, with their DOI, arXiv id and how often they are cited."""
+    from corpusmill.words import scholarly
+
+    references, missing = scholarly.citations(doc)
+    return {"references": len(references), "reference": references, "missingReference": missing}
+
+
+def _similar_groups(signatures: "Resource", options: Mapping[str, Any]) -> list[dict[str, Any]]:
+    from corpusmill.words.similarity import groups
+
+    return groups(signatures.rows(), float(options["threshold"]))
+
+
+@aggregator(
+    input="tei", resource="duplicates.json", options={"threshold": 0.8}, finish=_similar_groups, code=_CODE
+)
+def duplicates(doc: Document) -> list[dict[str, str]]:
+    """Find groups of documents with nearly the same words."""
+    from corpusmill.words.ngrams import fold
+    from corpusmill.words.similarity import signature
+
+    words = fold(" ".join(map(" ".join, _phrases(doc)))).split(" ")
+    return [{"signature": signature(words)}]
