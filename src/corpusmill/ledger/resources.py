@@ -18,9 +18,9 @@ from corpusmill.ledger.schema.resources import resource_members as members
 from corpusmill.ledger.schema.resources import resources
 from corpusmill.ledger.tracks import Track
 from corpusmill.model import IMPORT, PASSING, digest_of
-from corpusmill.resources.folder import Folder, Selection
+from corpusmill.resources.folder import Folder, Part, Selection
 from corpusmill.resources.manifest import Manifest
-from corpusmill.resources.reading import Resource
+from corpusmill.resources.reading import Resource, handle_for
 from corpusmill.store.layout import pack_folder
 
 _HAS_PART = results.c.state.in_([status.value for status in PASSING]) & results.c.digest.is_not(None)
@@ -91,7 +91,7 @@ def open_resource(connection: Connection, corpus: Corpus, track: Track) -> Resou
             f"{track.service} has not made its resource yet. "
             f"To make it: corpusmill run {corpus.name} --service {track.service}"
         )
-    return Resource(folder_of(corpus, track), found.manifest)
+    return Resource(handle_for(folder_of(corpus, track), found.manifest))
 
 
 def plan(connection: Connection, track: Track, previous: Published | None) -> Plan:
@@ -121,11 +121,11 @@ def plan(connection: Connection, track: Track, previous: Published | None) -> Pl
     return planned
 
 
-def parts_where(connection: Connection, track: Track, wanted: Callable[[str], bool]) -> list[tuple[str, int, int]]:
-    """The entry, pack and place of the current parts whose entry is wanted, in the order of the entries."""
+def parts_where(connection: Connection, track: Track, wanted: Callable[[str], bool]) -> list[Part]:
+    """The current parts whose entry is wanted, in the order of the entries."""
     query = _current_parts(track).add_columns(documents.c.entry)
     rows = _pages(connection, query.join(documents, documents.c.id == results.c.document_id))
-    return sorted((row.entry, row.pack, row.place) for row in rows if wanted(row.entry))
+    return sorted(Part(row.entry, row.pack, row.place, row.size) for row in rows if wanted(row.entry))
 
 
 def publish(change: Change, planned: Plan, merged: Manifest) -> Published:

@@ -1,16 +1,28 @@
 """Where one resource's files are, and the packs that hold its parts."""
 
+import io
 import os
 import secrets
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 
 from corpusmill.document import Document
+from corpusmill.model import Reference, digest
 from corpusmill.store.filesystems import is_local, open_file, open_place, reaching
+
+_RELAYED_FILES = 16
+
+
+class Part(NamedTuple):
+    entry: str
+    pack: int
+    place: int
+    size: int
 
 
 class Selection(msgspec.Struct, frozen=True):
@@ -42,15 +54,15 @@ class Folder(msgspec.Struct, frozen=True):
                 assert content is not None
                 yield entry, content.media_type, Document(entry, content).data
 
-    def write(self, data: bytes | memoryview, extension: str) -> str:
+    def write(self, data: bytes, extension: str) -> str:
         """Returns the name of a new, durable file."""
-        name = f"{secrets.token_hex(8)}.{extension}"
+        name = f"{digest(data):016x}-{secrets.token_hex(4)}.{extension}"
         with reaching(self.url):
             if is_local(self.url):
                 _write_durably(Path(self.url, name), data)
             else:
                 filesystem, path = open_place(self.url)
-                filesystem.pipe_file(f"{path}/{name}", bytes(data))
+                filesystem.pipe_file(f"{path}/{name}", data)
         return name
 
     @contextmanager
@@ -75,9 +87,24 @@ class Folder(msgspec.Struct, frozen=True):
                 filesystem.rm([f"{path}/{name}" for name in unused])
 
 
-def _write_durably(path: Path, data: bytes | memoryview) -> None:
+class _RelayedFolder(Folder, frozen=True):
+    fetch: Callable[[Reference], bytes]
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[BinaryIO]:
+        yield io.BytesIO(self.fetch(Reference(f"{self.url}/{name}", (), 0, int(name.partition("-")[0], 16))))
+
+
+def relayed(folder: Folder, read: Callable[[Reference], bytes]) -> Folder:
+    """The folder as a service's process reads it: a remote one through its worker, file by file."""
+    if is_local(folder.url):
+        return folder
+    return _RelayedFolder(folder.packs, folder.track, lru_cache(_RELAYED_FILES)(read))
+
+
+def _write_durably(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
+    path.write_data
     for written in (path, path.parent):
         handle = os.open(written, os.O_RDONLY)
         try:

@@ -69,7 +69,7 @@ def write(folder: Folder, table: pa.Table, low: str = "") -> Layer:
         write_page_checksum=True,
         column_encoding=_ENCODINGS,
     )
-    return [Shard(folder.write(memoryview(sink.getvalue()), "parquet"), fences, table.nbytes)]
+    return [Shard(folder.write(sink.getvalue().to_pybytes(), "parquet"), fences, table.nbytes)]
 
 
 def ranges(layers: Sequence[Layer], size: int) -> Iterator[Range]:

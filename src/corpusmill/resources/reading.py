@@ -1,6 +1,6 @@
 """A published resource, as a dependent service, `finish`, `show` and `export` see it."""
 
-from collections.abc import ItemsView, Iterator, Mapping, ValuesView
+from collections.abc import Callable, ItemsView, Iterator, Mapping, ValuesView
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import msgspec
 
 from corpusmill.errors import UsageError
+from corpusmill.model import Reference
 from corpusmill.resources import parts, values
-from corpusmill.resources.folder import Folder
+from corpusmill.resources.folder import Folder, relayed
 from corpusmill.resources.manifest import SHOWN, Count, Manifest
 
 if TYPE_CHECKING:
@@ -18,24 +19,24 @@ if TYPE_CHECKING:
 _EXTENSIONS = {parts.COUNTS: "tsv", parts.ROWS: "jsonl", parts.TRIPLES: "nt", parts.VALUES: "json"}
 
 
+def handle_for(folder: Folder, manifest: Manifest) -> bytes:
+    """What any process needs to open the resource."""
+    return msgspec.msgpack.encode((folder, manifest))
+
+
 class Resource(Mapping[str, Any]):
     """Maps each key to its count, or is the dict that the aggregator's own `merge` or `finish` made.
 
     Keys are read from the files when they are asked for, so a resource can be larger than memory.
     """
 
-    def __init__(self, folder: Folder, manifest: Manifest) -> None:
-        self._folder, self._manifest = folder, manifest
+    def __init__(self, handle: bytes, read: Callable[[Reference], bytes] | None = None) -> None:
+        """`read` fetches remote files for a process that has no credentials of its own."""
+        folder, manifest = msgspec.msgpack.decode(handle, type=tuple[Folder, Manifest])
+        self._folder = relayed(folder, read) if read else folder
+        self._manifest = manifest
         self.documents = manifest.documents
         self.left_out = manifest.left_out
-
-    @classmethod
-    def open(cls, handle: bytes) -> "Resource":
-        return cls(*msgspec.msgpack.decode(handle, type=tuple[Folder, Manifest]))
-
-    def handle(self) -> bytes:
-        """What another process needs to `open` it."""
-        return msgspec.msgpack.encode((self._folder, self._manifest))
 
     @property
     def media_type(self) -> str:
