@@ -1,0 +1,1 @@
+"""UIMA without Java: type systems, the CAS, XMI, and the Lua scripts of DUUI's components."""

@@ -1,0 +1,1 @@
+"""DUUI's communication layers: Lua scripts written against Java, run in a sandbox without it."""
