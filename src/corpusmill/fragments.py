@@ -98,7 +98,9 @@ def split(service: Service, doc: Document) -> list[Document]:
     except etree.XPathError as error:
         raise DocumentError("xpath", "failed", f"{service.xpath}: {error}") from error
     if not matches:
-        doc.info("xpath", "no_match", f"Nothing matches {service.xpath}. XHTML's elements need the prefix xhtml.")
+        doc.info(
+            "xpath", "no_match", f"Nothing matches {service.xpath}. XHTML's elements need the prefix xhtml."
+        )
     if len(matches) > MAX_FRAGMENTS:
         raise DocumentError("xpath", "too_many", f"{len(matches):,} matches; the limit is {MAX_FRAGMENTS:,}.")
     pointers = tree.Pointers(doc)

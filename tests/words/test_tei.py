@@ -15,7 +15,8 @@ FINAL_MATH = MATH.replace("x>y", "x=1.")
 
 
 def page(body):
-    return f'<html xmlns="http://www.w3.org/1999/xhtml"><head><title>A b</title></head><body>{body}</body></html>'
+    head = "<head><title>A b</title></head>"
+    return f'<html xmlns="http://www.w3.org/1999/xhtml">{head}<body>{body}</body></html>'
 
 
 def spans(xhtml, kind):
@@ -148,13 +149,15 @@ def test_the_declared_encoding_is_read_and_the_output_says_utf8(encoding):
 
 
 def test_wordcount_counts_spans_with_further_classes():
-    body = '<span class="ltx_sentence"><span class="ltx_word ltx_font_italic">a</span> class="ltx_word"</span>'
+    body = (
+        '<span class="ltx_sentence"><span class="ltx_word ltx_font_italic">a</span> class="ltx_word"</span>'
+    )
     assert list(wordcount(Document("a", page(body))).values()) == ["1", "1"]
 
 
 def test_ngrams_stop_at_sentences_and_formulas_but_not_at_footnotes():
     body = f"<p>The cat, the<span class='ltx_note'>A note</span> <b>C</b>at. Let {MATH} be</p>"
     assert ngrams(Document("a", tokenize(page(body)))) == {
-        **{"the": 2, "cat": 2, "the cat": 2, "cat the": 1, "the cat the": 1, "cat the cat": 1},
-        **{"a": 1, "note": 1, "a note": 1, "let": 1, "be": 1},
+        "the": 2, "cat": 2, "the cat": 2, "cat the": 1, "the cat the": 1, "cat the cat": 1,
+        "a": 1, "note": 1, "a note": 1, "let": 1, "be": 1,
     }

@@ -21,7 +21,7 @@ from corpusmill.model import IMPORT, PASSING, digest_of
 from corpusmill.resources.folder import Folder, Part, Selection
 from corpusmill.resources.manifest import Manifest
 from corpusmill.resources.reading import Resource, handle_for
-from corpusmill.store.layout import pack_folder
+from corpusmill.store.places import pack_folder
 
 _HAS_PART = results.c.state.in_([status.value for status in PASSING]) & results.c.digest.is_not(None)
 _SAME_PART = (
@@ -103,7 +103,7 @@ def plan(connection: Connection, track: Track, previous: Published | None) -> Pl
         gone = select(members.c.document_id, members.c.digest).where(
             members.c.track_id == track.id, ~select(results.c.digest).where(_SAME_PART, _HAS_PART).exists()
         )
-        planned.removed = dict(connection.execute(gone).tuples().all())
+        planned.removed = dict(connection.execute(gone).all())
         too_many = 2 * len(planned.removed) > previous.manifest.documents
         old_parts = None if too_many else _find_again(connection, track, planned.removed)
         if old_parts is None:

@@ -17,7 +17,7 @@ from corpusmill.errors import UnavailableError
 from corpusmill.ledger.corpora import Corpus
 from corpusmill.ledger.database import Ledger
 from corpusmill.rdf.graphs import Backlog, Graph, Position
-from corpusmill.store.layout import index_folder
+from corpusmill.store.places import index_folder
 
 BATCH_SIZE = 8 * 1024**2
 MAX_LOADERS = 4

@@ -94,8 +94,9 @@ def _plain_xml(data: bytes) -> bytes:
     """UTF-8 without entities. The RDF parser alone reads no other encoding, and accepts a cut-off file."""
     from lxml import etree
 
-    parser = etree.XMLParser(resolve_entities="internal", no_network=True, load_dtd=False)
+    from corpusmill.words.tree import closed_parser
+
     try:
-        return etree.tostring(etree.fromstring(data, parser), encoding="utf-8")
+        return etree.tostring(etree.fromstring(data, closed_parser()), encoding="utf-8")
     except etree.XMLSyntaxError as error:
         raise SyntaxError(f"not well-formed XML: {error.msg}") from error

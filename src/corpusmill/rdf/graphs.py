@@ -15,7 +15,7 @@ from corpusmill.ledger.results import Result
 from corpusmill.ledger.tracks import Track
 from corpusmill.model import PASSING
 from corpusmill.rdf import formats
-from corpusmill.store.layout import pack_folder
+from corpusmill.store.places import pack_folder
 
 
 class Position(msgspec.Struct, frozen=True):
@@ -45,7 +45,9 @@ class Backlog:
         found = tracks.tracks_of(connection, corpus_id)
         self._tracks = {name: track for name, track in found.items() if track.kind == "analyzer"}
         analysers = sorted((track.id, name) for name, track in self._tracks.items())
-        self.target = Position(self._corpus.uid, analysers, changes.latest(connection, corpus_id, self._tracks))
+        self.target = Position(
+            self._corpus.uid, analysers, changes.latest(connection, corpus_id, self._tracks)
+        )
         follows = (
             reached is not None
             and reached.corpus == self.target.corpus
@@ -65,7 +67,7 @@ class Backlog:
                     yield from self._read(track, rows)
                 continue
             log = changes.since(self._connection, track.corpus_id, self._reached.change, [track.service])
-            for ids in chunks(sorted({id for _, _, ids in log for id in ids})):
+            for ids in chunks(sorted({id for _, _, changed in log for id in changed})):
                 found = results.fetch(self._connection, track.id, ids)
                 rows = [found.get(id) or Result(track.id, id, results.QUEUED) for id in ids]
                 yield from self._read(track, rows)

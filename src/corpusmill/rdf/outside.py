@@ -83,7 +83,10 @@ class _Endpoint:
         self._prefix = name_prefix(corpus)
 
     def query(self, query: str, max_rows: int) -> Answer:
-        headers = {**self._headers, "Accept": f"{_RESULTS}, {formats.N_TRIPLES};q=0.9, {formats.TURTLE};q=0.8"}
+        headers = {
+            **self._headers,
+            "Accept": f"{_RESULTS}, {formats.N_TRIPLES};q=0.9, {formats.TURTLE};q=0.8",
+        }
         reply = self._client.request("POST", self._query_url, urlencode({"query": query}).encode(), headers)
         try:
             if formats.media_type(reply.headers.get("Content-Type", "")):

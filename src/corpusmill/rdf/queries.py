@@ -25,7 +25,7 @@ _UPDATE = re.compile(
 )
 
 
-class SparqlSettings(Section):
+class SparqlSettings(Section, frozen=True):
     section: ClassVar[str] = "sparql"
     timeout: Annotated[float, msgspec.Meta(gt=0)] = 60.0
     max_rows: Annotated[int, msgspec.Meta(ge=1)] = 100_000
@@ -86,7 +86,9 @@ def answer_of(results: QuerySolutions | QueryBoolean | QueryTriples | Any, max_r
     for terms in results:
         if len(rows) == max_rows:
             return Answer(variables, rows, truncated=True)
-        rows.append({name: _json(term) for name, term in zip(variables, terms, strict=False) if term is not None})
+        rows.append(
+            {name: _json(term) for name, term in zip(variables, terms, strict=False) if term is not None}
+        )
     return Answer(variables, rows)
 
 

@@ -11,7 +11,12 @@ MAX_TIMEOUT = 1_000_000
 
 
 def query(
-    corpus: str, text: str, *, timeout: float | None = None, max_rows: int | None = None, outside: bool = False
+    corpus: str,
+    text: str,
+    *,
+    timeout: float | None = None,
+    max_rows: int | None = None,
+    outside: bool = False,
 ) -> Answer:
     """Answer a SELECT, ASK, CONSTRUCT or DESCRIBE over the annotations as they are now.
 
@@ -25,7 +30,9 @@ def query(
         memory=parse_size(settings.memory),
     )
     if not 0 < request.timeout <= MAX_TIMEOUT or not 0 < request.max_rows < 2**63:
-        raise UsageError(f"The row limit must be above 0, and the time limit within 0 to {MAX_TIMEOUT:,} seconds.")
+        raise UsageError(
+            f"The row limit must be above 0, and the time limit within 0 to {MAX_TIMEOUT:,} seconds."
+        )
     ledger = open_ledger()
     with ledger.reading() as connection:
         found = corpora.get(connection, corpus)

@@ -104,7 +104,7 @@ def relayed(folder: Folder, read: Callable[[Reference], bytes]) -> Folder:
 
 def _write_durably(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_data
+    path.write_bytes(data)
     for written in (path, path.parent):
         handle = os.open(written, os.O_RDONLY)
         try:

@@ -68,7 +68,9 @@ class Folding:
             found.update({entry: data for entry, _, data in self.folder.parts(selection)})
         return found
 
-    def _call(self, hook: str, texts: Sequence[bytes], resources: dict[str, bytes]) -> list[tuple[bytes, str]]:
+    def _call(
+        self, hook: str, texts: Sequence[bytes], resources: dict[str, bytes]
+    ) -> list[tuple[bytes, str]]:
         service = self.assignment.service
         terms = msgspec.structs.replace(self.assignment.terms, allowance=None)
         assignment = Assignment(hooks.stand_in(service), terms, self.assignment.code, resources)

@@ -57,7 +57,7 @@ def write(folder: Folder, table: pa.Table, low: str = "") -> Layer:
     fences = [low]
     for row in range(rows, len(table), rows):
         before, first = keys[row - 1].as_py(), keys[row].as_py()
-        fences.append(first[: len(commonprefix([before, first])) + 1])
+        fences.append(first[: len(commonprefix([before, first])) + 1])  # noqa: RUF071
     sink = pa.BufferOutputStream()
     pq.write_table(
         table,
@@ -76,7 +76,10 @@ def ranges(layers: Sequence[Layer], size: int) -> Iterator[Range]:
     """Cut all keys into ranges, in each of which the layers together hold about `size` bytes."""
     indexes = [Index(layer) for layer in layers]
     groups = sorted(
-        (fence, shard.size / len(shard.fences)) for layer in layers for shard in layer for fence in shard.fences
+        (fence, shard.size / len(shard.fences))
+        for layer in layers
+        for shard in layer
+        for fence in shard.fences
     )
     low, held = "", 0.0
     for fence, group_size in groups:
@@ -99,7 +102,9 @@ def read(folder: Folder, keys: Range) -> pa.Table:
 
 def read_groups(folder: Folder, name: str, groups: list[int]) -> pa.Table:
     with folder.open(name) as file:
-        return pq.ParquetFile(file, page_checksum_verification=True, pre_buffer=False).read_row_groups(groups, use_threads=False)
+        return pq.ParquetFile(file, page_checksum_verification=True, pre_buffer=False).read_row_groups(
+            groups, use_threads=False
+        )
 
 
 def find(keys: pa.Array | pa.ChunkedArray, key: str) -> int:

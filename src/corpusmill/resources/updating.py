@@ -21,7 +21,12 @@ _PARTS_PER_SHARE = 2000
 
 
 def update(
-    ledger: Ledger, corpus_id: int, assignment: Assignment, crew: Callable[[], Crew], spread: Spread, slots: int
+    ledger: Ledger,
+    corpus_id: int,
+    assignment: Assignment,
+    crew: Callable[[], Crew],
+    spread: Spread,
+    slots: int,
 ) -> Published:
     """The caller holds the corpus's lock. Until this returns, readers see the resource as it was."""
     service = assignment.service
@@ -73,7 +78,9 @@ def _fold(
     folding: Folding, previous: Manifest, buckets: dict[int, list[Part]], spread: Spread, slots: int
 ) -> Manifest:
     touched = list(buckets.values())
-    work = sum(1 / _PARTS_PER_SHARE + part.size / counting.SMALLEST_SHARE for found in touched for part in found)
+    work = sum(
+        1 / _PARTS_PER_SHARE + part.size / counting.SMALLEST_SHARE for found in touched for part in found
+    )
     count = min(slots, len(touched), 1 + int(work))
     shares = [sorted(part for found in touched[first::count] for part in found) for first in range(count)]
     files = {bucket: name for bucket, name in previous.buckets.items() if bucket not in buckets}

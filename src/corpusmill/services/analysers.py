@@ -34,7 +34,9 @@ def language(doc: Document, model: Any) -> dict[str, Any]:
     phrases = _phrases(doc)
     # A sample from all over, since an abstract or a bibliography is often in another language.
     sample = phrases[:: 1 + sum(map(len, phrases)) // LANGUAGE_SAMPLE_WORDS]
-    code, confidence = model.classify("\n".join(" ".join(phrase[:LANGUAGE_SAMPLE_WORDS]) for phrase in sample))
+    code, confidence = model.classify(
+        "\n".join(" ".join(phrase[:LANGUAGE_SAMPLE_WORDS]) for phrase in sample)
+    )
     if confidence < LANGUAGE_MIN_CONFIDENCE:
         doc.warning("language", "uncertain", f"The likeliest language is {code}, at {confidence:.0%}.")
     else:

@@ -13,7 +13,9 @@ HASHES = 128
 _CHUNK = 4096
 
 _MULTIPLIERS, _OFFSETS = (
-    np.array([xxh3_64_intdigest(b"%s%d" % (name, number)) | 1 for number in range(HASHES)], np.uint64)[:, None]
+    np.array([xxh3_64_intdigest(b"%s%d" % (name, number)) | 1 for number in range(HASHES)], np.uint64)[
+        :, None
+    ]
     for name in (b"multiplier", b"offset")
 )
 
@@ -53,7 +55,9 @@ def groups(rows: Iterable[Mapping[str, Any]], threshold: float) -> list[dict[str
     return sorted(found, key=lambda group: group["entries"])
 
 
-def _similar_pairs(signatures: NDArray[np.uint16], threshold: float) -> Iterator[tuple[tuple[int, int], float]]:
+def _similar_pairs(
+    signatures: NDArray[np.uint16], threshold: float
+) -> Iterator[tuple[tuple[int, int], float]]:
     """Texts that agree in a band of four hashes are compared with the band's first, and their neighbour."""
     for band in signatures.view(np.uint64).T:
         order = np.argsort(band, kind="stable")

@@ -20,12 +20,16 @@ MATH = f"{{{MATHML}}}math"
 _NAMED_REFERENCE = re.compile(r"<!\[CDATA\[.*?\]\]>|&(?!(?:amp|lt|gt|quot);)(\w+);", re.DOTALL)
 
 
+def closed_parser() -> etree.XMLParser:
+    """One that fetches no DTD and reads no external entity."""
+    return etree.XMLParser(resolve_entities="internal", no_network=True, huge_tree=True)  # type: ignore[arg-type]
+
+
 def parse(doc: Document) -> Element:
-    """No DTD is fetched and no external entity read. The entities of XHTML's DTD are known."""
+    """The entities of XHTML's DTD are known."""
     text = _NAMED_REFERENCE.sub(_numeric, xml_text(doc.data))
-    parser = etree.XMLParser(resolve_entities="internal", no_network=True, huge_tree=True)
     try:
-        return etree.fromstring(text.encode(), parser)
+        return etree.fromstring(text.encode(), closed_parser())
     except etree.XMLSyntaxError as error:
         raise DocumentError("xml", "malformed", f"The input is not well-formed XML: {error.msg}") from error
 
@@ -41,7 +45,9 @@ def classes(element: Element) -> list[str]:
 def with_class(root: Element, *names: str) -> Iterator[Element]:
     """The XHTML elements at or below `root` that have any of the classes."""
     wanted = set(names)
-    return (element for element in root.iter(f"{{{XHTML}}}*", "{}*") if not wanted.isdisjoint(classes(element)))
+    return (
+        element for element in root.iter(f"{{{XHTML}}}*", "{}*") if not wanted.isdisjoint(classes(element))
+    )
 
 
 def tex_of(math: Element) -> str | None:
@@ -88,5 +94,8 @@ def path_of(element: Element) -> str:
     path = element.getroottree().getpath(element)
     if ":" not in path:
         return path
-    steps = [f"*[{len(list(e.itersiblings('*', preceding=True))) + 1}]" for e in (element, *element.iterancestors())]
+    steps = [
+        f"*[{len(list(e.itersiblings('*', preceding=True))) + 1}]"
+        for e in (element, *element.iterancestors())
+    ]
     return "/" + "/".join(reversed(steps))
