@@ -1,6 +1,6 @@
 """What every provider is: something that turns documents into replies, inside a supervised process."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from time import perf_counter
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from corpusmill.document import Document
+from corpusmill.enrichers.budget import Allowance
 from corpusmill.service import Service
 
 
@@ -22,6 +23,10 @@ class Terms(msgspec.Struct, frozen=True, kw_only=True):
     """How many processes may be calling the service at once. Each takes this share of a rate limit."""
     identifiers: Mapping[str, str] = {}
     """CorTeX's identifier of each prerequisite, by name."""
+    withheld: tuple[str, ...] = ()
+    """The secrets that other services declare."""
+    allowance: Allowance | None = None
+    """An enricher's or paid service's budget and cache."""
 
 
 class Reply(NamedTuple):
@@ -46,6 +51,8 @@ class Provider:
 
     def __init__(self, service: Service, terms: Terms) -> None:
         self.service, self.terms = service, terms
+        self.heartbeat: Callable[[], None] = lambda: None
+        """Restarts the supervisor's clock, while waiting for something that is no document's fault."""
 
     @classmethod
     def check(cls, service: Service) -> None:
@@ -54,6 +61,11 @@ class Provider:
     @classmethod
     def identity(cls, service: Service) -> object:
         """Plain values for the code that decides the output. No address, credential or concurrency."""
+        return None
+
+    @classmethod
+    def max_slots(cls, service: Service) -> int | None:
+        """How many processes may call the service at once, where that is limited."""
         return None
 
     @classmethod

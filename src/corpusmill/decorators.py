@@ -36,6 +36,7 @@ class Fields(TypedDict, total=False):
     max_size: int
     min_confidence: float
     paid: bool
+    cache: bool
     needs: Mapping[str, float]
     setup: Callable[[Mapping[str, Any]], Any]
     batch_size: int
@@ -77,6 +78,7 @@ def _decorator(kind: Kind, fields: Mapping[str, Any]) -> Callable[[Function], Fu
             "kind": kind,
             "description": (inspect.getdoc(function) or "").partition("\n")[0],
             "provider": {"type": "python", "module": function.__module__},
+            "hooks": [hook for hook in ("merge", "finish") if hook in calling],
             **{key: value for key, value in fields.items() if key not in calling},
         }
         try:

@@ -1,17 +1,20 @@
 """What a service is handed."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from corpusmill.errors import DocumentError
-from corpusmill.log import Log
+from corpusmill.log import MAX_DETAILS_LENGTH, Level, Log, printable
 from corpusmill.model import Content, Properties, Reference, Status
 from corpusmill.text import decode
 
 if TYPE_CHECKING:
     from corpusmill.resources.reading import Resource
+
+MAX_EVENTS = 100
 
 
 def read_reference(reference: Reference) -> bytes:
@@ -59,6 +62,7 @@ class Document:
         """Set by a provider whose reply states a status; otherwise the worst message decides."""
         self.found: Properties | None = None
         self.counts: dict[str, float] | None = None
+        self.events: list[tuple[float, int, str]] | None = None
         self._properties = properties
         self._prerequisites = prerequisites
         self._surroundings = surroundings
@@ -161,6 +165,18 @@ class Document:
         if self.counts is None:
             self.counts = {}
         self.counts[metric] = self.counts.get(metric, 0) + amount
+
+    def event(self, message: str, level: str = "info") -> None:
+        """Add to the run's events, at `trace`, `debug`, `info`, `warn`, `error` or `critical`."""
+        if self.events is None:
+            self.events = []
+        if len(self.events) < MAX_EVENTS:
+            rank = Level[level.upper().replace("WARNING", "WARN")]
+            self.events.append((time.time(), rank, printable(f"{self.id}: {message}", MAX_DETAILS_LENGTH)))
+
+    def start_over(self) -> None:
+        """Forget what a failed attempt logged and found."""
+        self.log, self.status, self.found, self.events = Log(), None, None, None
 
     def _load(self, data: bytes | Reference) -> bytes:
         return self._surroundings.read(data) if isinstance(data, Reference) else data

@@ -1,6 +1,7 @@
 """A document's log, in CorTeX's `Severity:category:what details` format."""
 
 import re
+from enum import IntEnum
 
 from corpusmill.model import MessageCount, Status
 
@@ -22,7 +23,18 @@ _NOT_IN_CATEGORY = re.compile(r"[\s:]+")
 _SPACE = re.compile(r"\s+")
 
 
-def _clean(text: object, length: int) -> str:
+class Level(IntEnum):
+    """Of a run's events, which are about the run rather than about one document."""
+
+    TRACE = 0
+    DEBUG = 10
+    INFO = 20
+    WARN = 30
+    ERROR = 40
+    CRITICAL = 50
+
+
+def printable(text: object, length: int) -> str:
     return _UNPRINTABLE.sub("", str(text)[:length]).strip()
 
 
@@ -47,12 +59,12 @@ class Log:
         # Each severity has its own allowance, so that chatter cannot push out the fatal line.
         if before < MAX_LINES_PER_KIND and self._kept.get(severity, 0) < MAX_LINES_PER_SEVERITY:
             self._kept[severity] = self._kept.get(severity, 0) + 1
-            text = _clean(details, MAX_DETAILS_LENGTH).replace("\n", "\n\t")
+            text = printable(details, MAX_DETAILS_LENGTH).replace("\n", "\n\t")
             self._lines.append(f"{severity.capitalize()}:{kind[1]}:{kind[2]} {text}".rstrip())
 
     def _admit(self, severity: str, category: str, what: str) -> tuple[str, str, str]:
-        category = _NOT_IN_CATEGORY.sub("_", _clean(category, MAX_CATEGORY_LENGTH)) or "none"
-        what = _SPACE.sub("_", _clean(what, MAX_WHAT_LENGTH)) or "none"
+        category = _NOT_IN_CATEGORY.sub("_", printable(category, MAX_CATEGORY_LENGTH)) or "none"
+        what = _SPACE.sub("_", printable(what, MAX_WHAT_LENGTH)) or "none"
         group = (severity, category)
         if group not in self._whats and len(self._whats) >= MAX_CATEGORIES and severity != "fatal":
             return severity, OTHER, OTHER

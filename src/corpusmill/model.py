@@ -93,3 +93,6 @@ class Outcome(msgspec.Struct, array_like=True, gc=False):
     seconds: float = 0.0
     counts: dict[str, float] | None = None
     """The service's own metrics, such as calls made. The ledger adds them up."""
+    events: list[tuple[float, int, str]] | None = None
+    memory: int = 0
+    """The peak, in bytes, of the service's processes at about that time."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from corpusmill.model import IMPORT
+from corpusmill.model import IMPORT, Properties
 
 Kind = Literal["converter", "analyzer", "aggregator", "enricher"]
 
@@ -45,6 +45,10 @@ class Service(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     min_confidence: float = 0.0
     paid: bool = False
     """Calls cost money: it runs only where it is switched on, and within a budget."""
+    cache: bool = False
+    """Its output depends on the content alone, not on the id, so equal documents share one call."""
+    hooks: tuple[str, ...] = ()
+    """Which of `merge` and `finish` a Python aggregator defines."""
     needs: dict[str, float] = {}
     """Dask worker resources, such as `{"GPU": 1}`."""
     description: str = ""
@@ -57,6 +61,12 @@ class Service(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     @property
     def prerequisites(self) -> tuple[str, ...]:
         return (self.input, *self.requires)
+
+    def declared(self, properties: Properties) -> Properties:
+        """The part of a document's properties that this service reads."""
+        if "*" in self.properties:
+            return properties
+        return {name: properties[name] for name in self.properties if name in properties}
 
     def takes(self, media_type: str) -> bool:
         return not self.accepts or any(fnmatchcase(media_type, pattern) for pattern in self.accepts)

@@ -5,6 +5,7 @@ Each part of the program declares its section as a subclass of `Section` and rea
 
 import os
 import re
+import tempfile
 import tomllib
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -79,3 +80,20 @@ def parse_size(size: str | int) -> int:
         raise UsageError(f"{size!r} is not a size. Write it like 500MB or 2GB.")
     number, unit, binary = match.groups()
     return int(float(number) * (1024 if binary else 1000) ** " kmgt".index(unit.lower() or " "))
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Readers see the old file or the new one, never a part. Only the owner can read it."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(file.name, path)
+
+
+class RunSettings(Section):
+    section: ClassVar[str] = "run"
+    services: tuple[str, ...] = ("xhtml", "tei", "wordcount", "ngrams")
+    workers: int = 0
+    timeout: float = 600.0
+    memory: str | int = "2GB"

@@ -1,0 +1,128 @@
+"""Call a flow from a program that has not set Prefect up."""
+
+import gc
+import logging
+import os
+import pkgutil
+import re
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+from corpusmill.errors import UnavailableError
+from corpusmill.flows import prefect_server
+from corpusmill.flows.prefect_server import Address
+from corpusmill.flows.session import Session
+from corpusmill.settings import private_folder, write_atomically
+
+PREPARED: ContextVar[Session | None] = ContextVar("prepared", default=None)
+"""The session that the caller opened to see whether a flow is needed at all. The flow carries it on."""
+
+
+def launch(flow_name: str, session: Session | None, /, **parameters: object) -> Any:
+    """Run the flow `module:name`. Prefect's server starts while this process imports Prefect."""
+    prefect_server.quieten_prefect()
+    with ExitStack() as stack:
+        if session:
+            session.run_id  # noqa: B018 - recorded now, so that it can be watched and cancelled from the start
+            stack.callback(PREPARED.reset, PREPARED.set(session))
+        address = prefect_server.existing_server()
+        if address is None:
+            server = prefect_server.Server()
+            stack.callback(server.stop)
+        with _without_collection():
+            flow = pkgutil.resolve_name(flow_name)
+        stack.enter_context(connected(address or server.wait()))
+        if session:
+            stack.enter_context(_interrupt_cancels(session))
+        return flow(**parameters)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Importing Prefect allocates much and frees little."""
+    if "prefect" in sys.modules or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@contextmanager
+def connected(address: Address) -> Iterator[None]:
+    """Point Prefect at a server. On leaving, all events and logs have reached it."""
+    import httpx
+    from prefect import settings
+    from prefect.client.orchestration import get_client
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    values: dict[Any, Any] = {settings.PREFECT_API_URL: address.url}
+    if address.auth:
+        values[settings.PREFECT_API_AUTH_STRING] = address.auth
+    if address.url.startswith(f"http://{prefect_server.LOOPBACK}:"):
+        values[settings.PREFECT_API_SSL_CERT_FILE] = str(_one_certificate())
+    with settings.temporary_settings(values):
+        with get_client(sync_client=True) as client:
+            try:
+                client.hello()
+            except httpx.HTTPError as error:
+                place = httpx.URL(address.url).copy_with(userinfo=b"")
+                raise UnavailableError(f"Prefect's server at {place} does not answer: {error}") from None
+        _hush_console()
+        try:
+            yield
+        finally:
+            EventsWorker.drain_all(timeout=30)
+            APILogWorker.drain_all(timeout=30)
+
+
+def _one_certificate() -> Path:
+    """Each task makes a client, which would parse every authority's certificate for a plain HTTP call."""
+    path = private_folder("prefect") / "unused.pem"
+    if not path.exists():
+        import certifi
+
+        first = re.search(r"-----BEGIN.*?END CERTIFICATE-----", certifi.contents(), re.DOTALL)
+        write_atomically(path, first.group().encode() if first else b"")
+    return path
+
+
+def _hush_console() -> None:
+    """Prefect's lines about each task stay in its own database, unless the user has asked for them."""
+    from prefect.logging.configuration import ensure_logging_setup
+
+    ensure_logging_setup()
+    if "PREFECT_LOGGING_LEVEL" not in os.environ:
+        for name in (None, "prefect", "prefect.flow_runs", "prefect.task_runs"):
+            for handler in logging.getLogger(name).handlers:
+                if handler.name == "console":
+                    handler.setLevel(logging.CRITICAL)
+
+
+@contextmanager
+def _interrupt_cancels(session: Session) -> Iterator[None]:
+    """The first Ctrl-C cancels the run and keeps what is finished. The second stops at once."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def interrupted(*_: object) -> None:
+        if session.cancelled.is_set():
+            raise KeyboardInterrupt
+        session.cancelled.set()
+
+    before = signal.signal(signal.SIGINT, interrupted)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)

@@ -1,0 +1,66 @@
+"""The process of Prefect's server. It serves on an inherited socket until its standard input closes."""
+
+import asyncio
+import fcntl
+import gc
+import os
+import socket
+import sys
+import threading
+from pathlib import Path
+
+_DRAIN_SECONDS = 10
+
+
+async def _drain_events() -> None:
+    """Task runs reach the database through in-memory queues, which a shutdown would drop."""
+    from prefect.server.utilities.messaging.memory import Topic
+
+    for _ in range(_DRAIN_SECONDS * 100):
+        if all(subscription._queue.empty() for subscription in Topic.by_name("events")._subscriptions):
+            break
+        await asyncio.sleep(0.01)
+
+
+async def _serve(listener: socket.socket, *, lasting: bool) -> None:
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    config = uvicorn.Config(
+        create_app(ephemeral=not lasting), log_level="warning", timeout_graceful_shutdown=3
+    )
+    server = uvicorn.Server(config)
+    # Two servers that start at once would both migrate the database.
+    with (Path(os.environ["PREFECT_HOME"]) / "starting").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        serving = asyncio.create_task(server.serve([listener]))
+        while not (server.started or serving.done()):
+            await asyncio.sleep(0.01)
+    gc.freeze()
+    gc.enable()
+    if server.started:
+        stop = asyncio.Event()
+        loop = asyncio.get_running_loop()
+        threading.Thread(target=_await_hang_up, args=(loop, stop), daemon=True).start()
+        os.write(1, b"ready\n")
+        os.dup2(2, 1)
+        await asyncio.wait([serving, asyncio.create_task(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+        await _drain_events()
+        server.should_exit = True
+    await serving
+
+
+def _await_hang_up(loop: asyncio.AbstractEventLoop, stop: asyncio.Event) -> None:
+    os.read(0, 1)
+    loop.call_soon_threadsafe(stop.set)
+
+
+def main() -> None:
+    # Starting allocates much and frees little, so collecting would only slow it down.
+    gc.disable()
+    asyncio.run(_serve(socket.socket(fileno=int(sys.argv[1])), lasting=sys.argv[2] == "lasting"))
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,137 @@
+"""The Prefect server that a run reports to: the user's own, or one that starts and ends with the run."""
+
+import fcntl
+import os
+import secrets
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from corpusmill.errors import UnavailableError
+from corpusmill.settings import home, private_folder
+
+LOOPBACK = "127.0.0.1"
+_STOP_SECONDS = 30
+
+_DEFAULTS = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+    "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "false",
+}
+# Recording task runs and events one by one would cost more than the tasks of a small run.
+_SERVER_DEFAULTS = {
+    "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_READ_BATCH_SIZE": "50",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "2",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_READ_BATCH_SIZE": "50",
+    "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "null.invalid",
+}
+
+
+def quieten_prefect() -> None:
+    """No telemetry, no stray servers, and no state outside the home folder."""
+    for name, value in _DEFAULTS.items():
+        os.environ.setdefault(name, value)
+    if not os.environ.get("PREFECT_API_URL"):
+        os.environ["PREFECT_HOME"] = str(private_folder("prefect"))
+        for name in ("NO_PROXY", "no_proxy"):
+            if LOOPBACK not in os.environ.get(name, ""):
+                os.environ[name] = ",".join(filter(None, [os.environ.get(name), LOOPBACK]))
+
+
+@dataclass(frozen=True)
+class Address:
+    url: str
+    auth: str | None
+    """`user:password`, for a server of ours."""
+
+
+class Server:
+    """Starts in the background. `wait` returns once it answers."""
+
+    def __init__(
+        self, *, lasting: bool = False, port: int = 0, settings: dict[str, str] | None = None
+    ) -> None:
+        """A `lasting` server also has the UI and the scheduler."""
+        folder = private_folder("prefect")
+        self._log = folder / "server.log"
+        with socket.create_server((LOOPBACK, port)) as listener, self._log.open("wb") as log:
+            url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/api"
+            self.address = Address(url, f"admin:{secrets.token_urlsafe(24)}")
+            environment = {
+                **_DEFAULTS,
+                **_SERVER_DEFAULTS,
+                **os.environ,
+                "PREFECT_HOME": str(folder),
+                "PREFECT_API_URL": url,
+                "PREFECT_API_AUTH_STRING": str(self.address.auth),
+                "PREFECT_SERVER_API_AUTH_STRING": str(self.address.auth),
+                **(settings or {}),
+            }
+            arguments = [str(listener.fileno()), "lasting" if lasting else "brief"]
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "corpusmill.flows.prefect_process", *arguments],
+                env=environment,
+                cwd=folder,
+                pass_fds=[listener.fileno()],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
+            )
+        self._ready = False
+
+    def wait(self) -> Address:
+        assert self._process.stdout is not None
+        if not (self._ready or self._process.stdout.readline()):
+            last_lines = "\n".join(self._log.read_text(errors="replace").splitlines()[-5:])
+            raise UnavailableError(f"Prefect's server did not start. {self._log} ends:\n{last_lines}")
+        self._ready = True
+        return self.address
+
+    def stop(self) -> None:
+        """It stops when its standard input closes, and so also when this process dies."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.communicate(timeout=_STOP_SECONDS if self._ready else 0)
+        self._process.kill()
+        self._process.wait()
+
+
+def _announcement() -> Path:
+    return home() / "prefect" / "serving"
+
+
+@contextmanager
+def announced(address: Address) -> Iterator[None]:
+    """Offer a lasting server to this home folder's runs, for as long as this process lives."""
+    private_folder("prefect")
+    with open(os.open(_announcement(), os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UnavailableError(f"`corpusmill serve` is already running for {home()}.") from None
+        file.truncate()
+        print(address.url, address.auth, file=file, flush=True)
+        yield
+
+
+def existing_server() -> Address | None:
+    """The one that `PREFECT_API_URL` names, or that `corpusmill serve` is running."""
+    if url := os.environ.get("PREFECT_API_URL"):
+        return Address(url, os.environ.get("PREFECT_API_AUTH_STRING"))
+    with ExitStack() as stack, suppress(FileNotFoundError):
+        file = stack.enter_context(_announcement().open())
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if len(fields := file.read().split()) == 2:
+                return Address(*fields)
+    return None

@@ -1,0 +1,28 @@
+"""What a run is asked to do."""
+
+from dataclasses import dataclass, field
+
+from corpusmill.sources.model import Filters
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    source: str
+    """A folder, archive, file or URL, or the name of a corpus."""
+    name: str | None = None
+    kind: str = "run"
+    services: tuple[str, ...] | None = None
+    """None means those enabled on the corpus; an empty tuple, only the import."""
+    options: dict[str, dict[str, object]] = field(default_factory=dict)
+    """By service. They stay with the corpus."""
+    read_source: bool = True
+    overwrite: bool = False
+    add: bool = False
+    filters: Filters | None = None
+    """None keeps those that the source was last read with."""
+    allow_removal: bool = False
+    """Go ahead even if most of the corpus has left its source."""
+    workers: int | None = None
+    scheduler: str | None = None
+    timeout: float | None = None
+    memory: int | None = None

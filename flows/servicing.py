@@ -1,0 +1,130 @@
+"""Run a session's services: one task for each service and partition, linked by their prerequisites."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import dask
+import msgspec
+
+from corpusmill import lineup, planning
+from corpusmill.enrichers import budget
+from corpusmill.errors import CorpusmillError, UnavailableError
+from corpusmill.flows import merge
+from corpusmill.flows.pump import Pump, Step
+from corpusmill.flows.session import Session
+from corpusmill.ledger import commits, tracks
+from corpusmill.log import Level
+from corpusmill.planning import Planner
+from corpusmill.providers import provider_class
+from corpusmill.tasks.partition import run_service
+from corpusmill.work import Assignment, Order, Summary
+
+# Results can be queued again during a run: by a rerun, an edit, or a property that a service found.
+_PASSES = 3
+
+
+def run_services(session: Session, pump: Pump) -> None:
+    for _ in range(_PASSES):
+        for names, limit in planning.waves(session.services):
+            _run_wave(session, pump, names, limit)
+        if session.failures or not session.unfinished():
+            break
+    session.stop_if_failed()
+
+
+def _run_wave(session: Session, pump: Pump, names: list[str], limit: int | None) -> None:
+    services = [session.services[name] for name in names if not _is_stopped(session, name)]
+    assignments = lineup.align(session.ledger, session.corpus.id, session.registry, services)
+    unfinished = session.unfinished()
+    assignments = {name: assignment for name, assignment in assignments.items() if name in unfinished}
+    if not assignments:
+        return
+    slots = min(pump.slots, limit or pump.slots)
+    planner = Planner(session.ledger, session.corpus.id, assignments, slots)
+    with ExitStack() as stack:
+        ready = {}
+        for name, assignment in assignments.items():
+            if planner.queued[name]:
+                ready[name] = _prepare(session, assignment, planner.queued[name], slots, stack)
+        pump.run(_submit(session, planner, ready), window=limit if slots == limit else None)
+    unfinished = session.unfinished()
+    for name, assignment in assignments.items():
+        if assignment.service.kind == "aggregator" and name in unfinished and not _is_stopped(session, name):
+            try:
+                merge.merge(
+                    session.ledger,
+                    session.corpus.id,
+                    assignment,
+                    token=session.token,
+                    slots=pump.slots,
+                    after=pump.last_futures(name),
+                )
+            except CorpusmillError as error:
+                session.stop_if_cancelled()
+                session.fail(name, str(error))
+
+
+def _is_stopped(session: Session, name: str) -> bool:
+    service = session.services.get(name)
+    return name in session.failures or any(
+        _is_stopped(session, p) for p in (service.prerequisites if service else ())
+    )
+
+
+def _prepare(
+    session: Session, assignment: Assignment, queued: int, slots: int, stack: ExitStack
+) -> Assignment:
+    service = assignment.service
+    session.expect(service.name, queued)
+    if assignment.terms.allowance and (forecast := budget.forecast(service, queued)):
+        session.notice(forecast)
+    try:
+        service = stack.enter_context(provider_class(service).prepared(service))
+    except UnavailableError as error:
+        session.fail(service.name, str(error))
+    terms = msgspec.structs.replace(assignment.terms, slots=slots)
+    return msgspec.structs.replace(assignment, service=service, terms=terms)
+
+
+def _submit(
+    session: Session, planner: Planner, assignments: Mapping[str, Assignment]
+) -> Iterator[list[Step]]:
+    for number, partition in enumerate(planner, 1):
+        going = [name for name in assignments if not _is_stopped(session, name)]
+        if not going:
+            return
+        futures: dict[str, Any] = {}
+        steps = []
+        for name in (name for name in going if name in partition.jobs):
+            assignment, sources = assignments[name], planning.sources_of(assignments[name])
+            order = Order(
+                assignment, session.folder, session.token, time.time(), sources, partition.jobs[name]
+            )
+            task = run_service.with_options(name=name, task_run_name=f"{name} {number}")
+            with dask.annotate(**({"resources": needs} if (needs := assignment.service.needs) else {})):
+                upstream = [futures[source] for source in sources if source in futures]
+                futures[name] = task.submit(msgspec.msgpack.encode(order), upstream)
+            commit = partial(_commit, session, planner, assignment, partition.as_of, partition.mean_weight)
+            steps.append(Step(name, futures[name], commit))
+        if steps:
+            yield steps
+
+
+def _commit(
+    session: Session, planner: Planner, assignment: Assignment, as_of: int, mean_weight: float, result: bytes
+) -> None:
+    summary = msgspec.msgpack.decode(result, type=Summary)
+    name, run_id = summary.service, session.run_id
+    if summary.fresh:
+        planner.measured(name, summary.seconds, mean_weight * len(summary.fresh))
+        done = f"{len(summary.fresh):,} documents in {summary.seconds:.1f} s"
+        summary.events.append((time.time(), Level.DEBUG, done))
+    with session.ledger.changing(session.corpus.id) as change:
+        commits.commit(change, run_id, summary, code=assignment.code, as_of=as_of)
+        tracks.save(change, name, pace=planner.paces[name])
+    session.advance(name, len(summary.fresh) + len(summary.kept))
+    if summary.failure:
+        session.fail(name, summary.failure)

@@ -1,0 +1,226 @@
+"""One run's hold on a corpus, from taking the lock to recording how it ended. It needs no Prefect."""
+
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from corpusmill import lineup
+from corpusmill.errors import CancelledError, CorpusmillError, UnavailableError, UsageError
+from corpusmill.flows import binding, survey
+from corpusmill.flows.request import Request
+from corpusmill.ledger import corpora, reports, resources, runs, tracks
+from corpusmill.ledger.corpora import Corpus
+from corpusmill.ledger.database import Ledger, open_ledger
+from corpusmill.ledger.locks import corpus_lock
+from corpusmill.log import Level
+from corpusmill.model import IMPORT, Status
+from corpusmill.registry import Registry
+from corpusmill.service import Service
+from corpusmill.store import places
+
+
+class Watcher:
+    """Is told how a run is going. This one ignores it."""
+
+    def started(self, run_id: int) -> None: ...
+
+    def progress(self, step: str, done: int, total: int) -> None: ...
+
+    def notice(self, message: str) -> None: ...
+
+
+class Session:
+    def __init__(self, ledger: Ledger, corpus: Corpus, request: Request, watcher: Watcher) -> None:
+        self.ledger, self.corpus, self.request, self.watcher = ledger, corpus, request, watcher
+        self.folder = places.pack_folder(corpus.store, corpus.uid)
+        self.token = secrets.token_hex(8)
+        self.registry = Registry()
+        self.services: dict[str, Service] = {}
+        self.surveys: list[survey.Survey] = []
+        self.cancelled = threading.Event()
+        self.failures: dict[str, str] = {}
+        """Why a step could not go on, by its name."""
+        self.steps: dict[str, list[int]] = {}
+        self._run_id: int | None = None
+
+    @property
+    def run_id(self) -> int:
+        """A run is recorded once it does something, so that idle scheduled runs leave no trace."""
+        if self._run_id is None:
+            with self.ledger.writing() as connection:
+                self._run_id = runs.start(connection, self.corpus.id, self.request.kind)
+            self.watcher.started(self._run_id)
+        return self._run_id
+
+    @property
+    def recorded_run(self) -> int | None:
+        return self._run_id
+
+    def event(self, level: Level, message: str, sender: str = "flow") -> None:
+        run_id = self.run_id
+        with self.ledger.writing() as connection:
+            runs.add_events(connection, self.corpus.id, run_id, sender, [(time.time(), level, message)])
+
+    def notice(self, message: str) -> None:
+        """An event that whoever started the run should see."""
+        self.event(Level.INFO, message)
+        self.watcher.notice(message)
+
+    def fail(self, step: str, cause: str) -> None:
+        if step not in self.failures:
+            self.failures[step] = cause
+            self.event(Level.ERROR, cause, step)
+
+    def expect(self, step: str, count: int) -> None:
+        """Announce this much more work for a step."""
+        done = self.steps.get(step, [0, 0])[0]
+        self.steps[step] = [done, done + count]
+        self.watcher.progress(step, *self.steps[step])
+
+    def advance(self, step: str, count: int) -> None:
+        done, total = self.steps[step]
+        self.steps[step] = [done + count, max(total, done + count)]
+        self.watcher.progress(step, *self.steps[step])
+
+    def check_in(self) -> None:
+        """Publish the progress, and learn whether someone has asked to cancel."""
+        run_id = self.run_id
+        with self.ledger.writing() as connection:
+            runs.save(connection, run_id, progress=self.steps)
+            if runs.get(connection, run_id).cancel_requested:
+                self.cancelled.set()
+
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise CancelledError("The run was cancelled. Finished work is kept; the same command goes on.")
+
+    def stop_if_failed(self) -> None:
+        self.stop_if_cancelled()
+        if self.failures:
+            causes = "\n".join(f"{step}: {cause}" for step, cause in self.failures.items())
+            raise UnavailableError(f"{causes}\nIts documents stay queued; the same command goes on.")
+
+    @property
+    def has_unread(self) -> bool:
+        return any(found.unread for found in self.surveys)
+
+    def has_work(self) -> bool:
+        return self.has_unread or bool(self.unfinished())
+
+    def unfinished(self) -> set[str]:
+        """The run's services that have queued results or a stale resource."""
+        with self.ledger.reading() as connection:
+            overview = reports.overview(connection, self.corpus.id)
+            found = tracks.tracks_of(connection, self.corpus.id)
+            return {
+                name
+                for name, service in self.services.items()
+                if overview[name][Status.QUEUED]
+                or (service.kind == "aggregator" and resources.is_stale(connection, found[name]))
+            }
+
+    def remove_gone(self) -> None:
+        """End the import, once every unit has been read."""
+        with self.ledger.reading() as connection:
+            if not self.surveys or not survey.needs_ending(connection, self.corpus.id):
+                return
+        run_id = self.run_id
+        with self.ledger.changing(self.corpus.id) as change:
+            gone = survey.remove_gone(
+                change,
+                run_id,
+                self.surveys,
+                before=self.corpus.documents,
+                confirmed=self.request.allow_removal,
+            )
+        if gone:
+            self.notice(f"{gone:,} documents have left the source. Their results are kept until `gc`.")
+
+    def _end(self, state: str, error: str | None = None) -> None:
+        if self._run_id is not None:
+            with self.ledger.writing() as connection:
+                statuses = reports.overview(connection, self.corpus.id)
+                ending = {"finished": time.time(), "progress": self.steps, "statuses": statuses}
+                runs.save(connection, self._run_id, state=state, error=error, **ending)
+
+
+@contextmanager
+def open_session(request: Request, watcher: Watcher | None = None) -> Iterator[Session]:
+    """Lock the corpus, compare it with its sources and its services, and queue what is stale."""
+    if request.timeout is not None and not request.timeout > 0:
+        raise UsageError("The time limit must be above 0 seconds.")
+    if request.memory is not None and request.memory < 1_000_000:
+        raise UsageError("The memory limit must be at least 1MB. Give it a unit, as in 2GB.")
+    if request.workers is not None and request.workers < 1:
+        raise UsageError("There must be at least one worker.")
+    ledger = open_ledger()
+    with ledger.reading() as connection:
+        target = binding.target_of(connection, request)
+    with corpus_lock(ledger, target.name):
+        session = _prepare(ledger, target, request, watcher or Watcher())
+        try:
+            if not session.has_unread:
+                session.remove_gone()
+            yield session
+        except (CancelledError, KeyboardInterrupt):
+            session._end(runs.CANCELLED)
+            raise
+        except BaseException as error:
+            known = isinstance(error, CorpusmillError)
+            session._end(runs.FAILED, str(error) if known else f"{type(error).__name__}: {error}")
+            raise
+        session._end(runs.COMPLETED)
+
+
+def _prepare(ledger: Ledger, target: binding.Target, request: Request, watcher: Watcher) -> Session:
+    """Whatever can be refused is refused before the ledger changes."""
+    with ledger.reading() as connection:
+        before = corpora.find(connection, target.name)
+        wanted = binding.sources_to_read(connection, target, request) if request.read_source else {}
+    registry = Registry()
+    services = _services(ledger, before, request, registry)
+    store = places.configured_store()
+    listings = {
+        url: survey.list_source(url, filters, [store] if store else []) for url, filters in wanted.items()
+    }
+
+    if before is None:
+        with ledger.writing() as connection:
+            corpus = corpora.create(connection, target.name, store)
+    else:
+        corpus = before
+    with ledger.changing(corpus.id) as change:
+        runs.mark_crashed(change.connection, corpus.id)
+        if before and request.overwrite:
+            corpora.start_afresh(change, store)
+        corpora.set_limits(change, request.timeout, request.memory)
+        for name, options in request.options.items():
+            tracks.save(change, registry.get(name).name, options=options)
+        bound = {corpora.bind_source(change, url, wanted[url]): units for url, units in listings.items()}
+        surveys = survey.compare(change, bound) if bound else []
+        corpus = corpora.by_id(change.connection, corpus.id)
+    if before and request.overwrite:
+        places.delete_corpus_files(before.store, before.uid)
+
+    lineup.align(ledger, corpus.id, registry, services.values())
+    lineup.align_others(ledger, corpus.id, registry, besides=services)
+    session = Session(ledger, corpus, request, watcher)
+    session.registry, session.services, session.surveys = registry, services, surveys
+    return session
+
+
+def _services(
+    ledger: Ledger, corpus: Corpus | None, request: Request, registry: Registry
+) -> dict[str, Service]:
+    enabled = lineup.enabled(ledger, corpus.id if corpus else None)
+    names = enabled if request.services is None else request.services
+    services = registry.with_prerequisites(name for name in names if name != IMPORT)
+    for name, service in services.items():
+        if service.paid and name not in enabled:
+            raise UsageError(
+                f"{name} costs money, so it runs only where it is switched on. Import the source, then: "
+                f"corpusmill service enable {name} {corpus.name if corpus else 'CORPUS'}"
+            )
+    return services

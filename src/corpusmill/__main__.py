@@ -1,0 +1,5 @@
+import sys
+
+from corpusmill.cli.main import main
+
+sys.exit(main())

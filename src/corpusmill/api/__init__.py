@@ -1,0 +1,1 @@
+"""The functions behind the command line, the REST API and the pages."""

@@ -1,0 +1,151 @@
+"""Start, repeat and cancel runs."""
+
+from collections.abc import Sequence
+from os import PathLike, fspath
+from typing import Any
+
+from corpusmill import lineup
+from corpusmill.api import reports
+from corpusmill.errors import CorpusmillError, LockedError, UsageError
+from corpusmill.flows.request import Request
+from corpusmill.flows.session import Watcher, open_session
+from corpusmill.ledger import corpora, queueing, runs, tracks
+from corpusmill.ledger.database import open_ledger
+from corpusmill.ledger.documents import document_id
+from corpusmill.model import IMPORT
+from corpusmill.registry import Registry
+from corpusmill.settings import parse_size
+from corpusmill.sources.model import Filters
+
+Report = dict[str, Any]
+
+
+def run(
+    source: str | PathLike[str],
+    *,
+    name: str | None = None,
+    services: Sequence[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    timeout: float | None = None,
+    memory: str | int | None = None,
+    overwrite: bool = False,
+    add: bool = False,
+    filters: Filters | None = None,
+    allow_removal: bool = False,
+    read_source: bool = True,
+    watcher: Watcher | None = None,
+) -> Report:
+    """Import what is new or changed, run what is missing, and return the corpus's report."""
+    request = Request(
+        source=fspath(source),
+        name=name,
+        kind=IMPORT if services is not None and not services else "run",
+        services=None if services is None else (services,) if isinstance(services, str) else tuple(services),
+        workers=workers,
+        scheduler=scheduler,
+        timeout=timeout,
+        memory=None if memory is None else parse_size(memory),
+        overwrite=overwrite,
+        add=add,
+        filters=filters,
+        allow_removal=allow_removal,
+        read_source=read_source,
+    )
+    return perform(request, watcher)
+
+
+def import_source(source: str | PathLike[str], **arguments: Any) -> Report:
+    """Only the import. It takes the arguments of `run`."""
+    return run(source, services=(), **arguments)
+
+
+def perform(request: Request, watcher: Watcher | None = None) -> Report:
+    """The report also has `corpus`, and `run`, which is None where there was nothing to do."""
+    with open_session(request, watcher) as session:
+        if session.has_work():
+            from corpusmill.flows.launch import launch
+
+            name = session.corpus.name
+            launch("corpusmill.flows.process:process", session, source=name, services=list(session.services))
+    return {"corpus": session.corpus.name, "run": session.recorded_run, **reports.report(session.corpus.name)}
+
+
+def queue_rerun(corpus: str, service: str, *levels: str, entries: Sequence[str] = ()) -> int:
+    """Queue a report's selection, or those entries, and the dependent results. Returns how many documents.
+
+    It needs no lock: a run that is under way takes them up.
+    """
+    ledger = open_ledger()
+    with ledger.reading() as connection:
+        found = corpora.get(connection, corpus)
+        track = reports.track_of(connection, found, service)
+        path = reports.path_of(levels)
+        ids = [document_id(connection, found, entry) for entry in entries]
+    if track.service == IMPORT:
+        raise UsageError(f"`corpusmill run {corpus}` imports what has changed; --overwrite starts afresh.")
+    with ledger.changing(found.id) as change:
+        if not entries:
+            return queueing.queue_selection(change, track, path, rerun=True)
+        queueing.queue(change, [track.service], ids, rerun=True)
+        return len(ids)
+
+
+def services_to_rerun(corpus: str, service: str) -> list[str]:
+    """The service and its dependents, less those that are switched off or no longer registered."""
+    ledger = open_ledger()
+    with ledger.reading() as connection:
+        found = corpora.get(connection, corpus)
+        name = reports.track_of(connection, found, service).service
+        all_tracks = tracks.tracks_of(connection, found.id)
+    known, enabled = Registry().services, lineup.enabled(ledger, found.id)
+    reached = [name]
+    for other, track in all_tracks.items():
+        usable = other in known and track.enabled is not False and (other in enabled or not known[other].paid)
+        if usable and set(track.prerequisites) & set(reached):
+            reached.append(other)
+    return reached
+
+
+def rerun(
+    corpus: str,
+    service: str,
+    *levels: str,
+    entries: Sequence[str] = (),
+    workers: int | None = None,
+    scheduler: str | None = None,
+    timeout: float | None = None,
+    memory: str | int | None = None,
+    watcher: Watcher | None = None,
+) -> Report:
+    """Run a selection again, with its dependents. The levels are a severity, a category and a what."""
+    request = Request(
+        source=corpus,
+        kind="rerun",
+        services=tuple(services_to_rerun(corpus, service)),
+        read_source=False,
+        workers=workers,
+        scheduler=scheduler,
+        timeout=timeout,
+        memory=None if memory is None else parse_size(memory),
+    )
+    Registry().with_prerequisites(request.services or ())
+    queued = queue_rerun(corpus, service, *levels, entries=entries)
+    watcher = watcher or Watcher()
+    watcher.notice(f"Queued {queued:,} documents for {', '.join(request.services or ())}.")
+    try:
+        return {**perform(request, watcher), "queued": queued}
+    except LockedError:
+        raise LockedError(
+            f"Another run is writing to {corpus}. The {queued:,} documents stay queued for it or the next."
+        ) from None
+
+
+def cancel(corpus: str) -> int:
+    """Ask the corpus's run to stop. It keeps what it has finished. Returns the run's id."""
+    with open_ledger().writing() as connection:
+        running = runs.recent(connection, corpora.get(connection, corpus).id, state=runs.RUNNING, limit=1)
+        if not running:
+            raise CorpusmillError(f"Nothing is running on {corpus}.")
+        runs.save(connection, running[0].id, cancel_requested=True)
+    return running[0].id

@@ -1,0 +1,85 @@
+"""Run a service on files at once, with no ledger, Prefect or Dask."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os import PathLike, fspath
+from typing import Any
+
+import msgspec
+
+from corpusmill import assignments
+from corpusmill.errors import UsageError
+from corpusmill.model import IMPORT, Outcome
+from corpusmill.providers import provider_class
+from corpusmill.registry import Registry
+from corpusmill.settings import parse_size
+from corpusmill.sources.model import Entry
+from corpusmill.supervision.chain import run_chain
+from corpusmill.supervision.crew import Crew
+
+_BATCH_BYTES = 1 << 20
+_BATCH_ENTRIES = 256
+
+
+@dataclass(frozen=True)
+class Tried:
+    entry: str
+    outcomes: dict[str, Outcome]
+    """By service, from the import to the service that was asked for."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return next(reversed(self.outcomes.values()))
+
+
+def try_service(service: str, *paths: str | PathLike[str], **arguments: Any) -> Iterator[Tried]:
+    """Try it on files, archives and folders. It takes the arguments of `try_entries`."""
+    from corpusmill.sources.reading import read_path
+
+    return try_entries(service, (entry for path in paths for entry in read_path(fspath(path))), **arguments)
+
+
+def try_entries(
+    service: str,
+    entries: Iterable[Entry],
+    *,
+    options: Mapping[str, Any] | None = None,
+    timeout: float | None = None,
+    memory: str | int | None = None,
+    show_output: bool = False,
+) -> Iterator[Tried]:
+    """Run the service and its prerequisites. `show_output` passes on what they print."""
+    registry = Registry()
+    services = registry.with_prerequisites([service])
+    last = next(reversed(services), IMPORT)
+    for name, needed in services.items():
+        if needed.kind == "aggregator" and name != last:
+            raise UsageError(f"{last} reads the resource of {name}, which only a corpus has. Use `trial`.")
+    with ExitStack() as stack:
+        chain = []
+        for name, needed in services.items():
+            assignment = assignments.assign(
+                needed,
+                registry.services,
+                options=options if name == last else None,
+                timeout=timeout,
+                memory=None if memory is None else parse_size(memory),
+            )
+            ready = stack.enter_context(provider_class(needed).prepared(assignment.service))
+            chain.append(msgspec.structs.replace(assignment, service=ready))
+        crew = stack.enter_context(Crew(show_output=show_output))
+        for batch in _batches(entries):
+            yield from map(Tried, [entry.id for entry in batch], run_chain(crew, chain, batch))
+
+
+def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    batch, size = [], 0
+    for entry in entries:
+        batch.append(entry)
+        size += entry.outcome.content.size if entry.outcome.content else 0
+        if size >= _BATCH_BYTES or len(batch) >= _BATCH_ENTRIES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,42 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from corpusmill.cli.options import Json, Memory, Scheduler, Timeout, Workers
+from corpusmill.cli.reading import Reader
+
+
+def command(
+    source: str,
+    /,
+    *,
+    service: list[str] | None = None,
+    reader: Reader | None = None,
+    read_source: Annotated[bool, Parameter(name="--import", negative="--no-import")] = True,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    timeout: Timeout = None,
+    memory: Memory = None,
+    json: Json = False,
+) -> None:
+    """Import what is new or changed, run what is missing, and print the report.
+
+    Parameters
+    ----------
+    source
+        A folder, archive, JSON Lines file or URL, or the name of a corpus.
+    service
+        Run this service and its prerequisites, in place of those enabled. Can be repeated.
+    read_source
+        Whether to look at the source first.
+    """
+    (reader or Reader()).run(
+        source,
+        json=json,
+        services=service,
+        read_source=read_source,
+        workers=workers,
+        scheduler=scheduler,
+        timeout=timeout,
+        memory=memory,
+    )

@@ -1,0 +1,55 @@
+import sys
+from pathlib import Path
+
+from corpusmill.cli.options import Json, Memory, Options, Timeout, parse_options
+from corpusmill.cli.output import note, print_json
+from corpusmill.errors import UsageError
+
+
+def command(
+    service: str,
+    /,
+    *paths: str,
+    out: Path | None = None,
+    option: Options = None,
+    timeout: Timeout = None,
+    memory: Memory = None,
+    json: Json = False,
+) -> None:
+    """Run a service and its prerequisites on files or folders at once. Nothing is stored.
+
+    Parameters
+    ----------
+    paths
+        Files, archives, bundle folders or folders of documents.
+    out
+        Write each output to OUT/ENTRY.EXT in place of standard output.
+    """
+    from corpusmill.api.trying import try_service
+    from corpusmill.document import Document
+    from corpusmill.output_names import OutputNames
+
+    if not paths:
+        raise UsageError("Name at least one file or folder to try it on.")
+    options, names, rows = parse_options(option), OutputNames(), []
+    for tried in try_service(
+        service, *paths, options=options, timeout=timeout, memory=memory, show_output=True
+    ):
+        outcome = tried.outcome
+        doc = Document(tried.entry, outcome.content) if outcome.content else None
+        log = "".join(each.log for each in tried.outcomes.values())
+        if doc and out:
+            path = out / names.of(tried.entry, doc.media_type)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(doc.data)
+        if json:
+            output = doc.text if doc and not out else None
+            rows.append({"entry": tried.entry, "status": outcome.status, "log": log, "output": output})
+            continue
+        note(f"{log}{tried.entry}: {outcome.status}")
+        if doc and not out:
+            sys.stdout.buffer.write(
+                doc.data if doc.data.endswith(b"\n") or len(paths) == 1 else doc.data + b"\n"
+            )
+    if json:
+        print_json({"rows": rows})

@@ -1,0 +1,77 @@
+"""The flags that say how a source is read, which `run` and `import` share."""
+
+import sys
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from corpusmill.cli.options import Flag, Yes
+from corpusmill.cli.output import confirmed, note
+from corpusmill.settings import parse_size
+from corpusmill.sources.model import Filters
+
+
+@Parameter(name="*", group="Import")
+@dataclass(kw_only=True)
+class Reader:
+    name: str | None = None
+    """The corpus's name. By default, the last part of the source."""
+    overwrite: Flag = False
+    """Start afresh: forget the corpus's sources and results, but not what people edited."""
+    add: Flag = False
+    """Add this source to the corpus that --name names."""
+    yes: Yes = False
+    extension: list[str] | None = None
+    """Only files with this extension. Can be repeated. A source remembers its filters."""
+    recursive: Annotated[bool | None, Parameter(negative="--no-recursive")] = None
+    """Whether to look into subfolders, as it does by default."""
+    minimum_size: str | None = None
+    """Only files of at least this size, such as 3kB."""
+    sort_by_size: Flag = False
+    """Take the smallest files first."""
+    add_metadata: Flag = False
+    """Give each document its file's name, path and size as properties."""
+
+    def filters(self) -> Filters | None:
+        given = (
+            self.extension,
+            self.recursive is not None,
+            self.minimum_size,
+            self.sort_by_size,
+            self.add_metadata,
+        )
+        if not any(given):
+            return None
+        return Filters(
+            extensions=tuple(self.extension or ()),
+            recursive=self.recursive is not False,
+            minimum_size=parse_size(self.minimum_size or 0),
+            sort_by_size=self.sort_by_size,
+            add_metadata=self.add_metadata,
+        )
+
+    def run(self, source: str, *, json: bool, **arguments: Any) -> None:
+        from corpusmill.api.running import run
+        from corpusmill.cli.progress import watching
+        from corpusmill.cli.reporting import print_run
+        from corpusmill.flows.survey import MassRemovalError
+
+        arguments |= {
+            "name": self.name,
+            "overwrite": self.overwrite,
+            "add": self.add,
+            "filters": self.filters(),
+        }
+        try:
+            with watching() as watcher:
+                result = run(source, allow_removal=self.yes, watcher=watcher, **arguments)
+        except MassRemovalError as error:
+            if not sys.stdin.isatty():
+                raise
+            note(str(error))
+            if not confirmed("Remove them now?"):
+                raise MassRemovalError("Nothing was removed.") from None
+            with watching() as watcher:
+                result = run(source, allow_removal=True, watcher=watcher, **arguments)
+        print_run(result, json=json)

@@ -1,0 +1,63 @@
+"""Reports for people. Each ends with the command that is most likely wanted next."""
+
+from typing import Any
+
+from corpusmill.api import reports
+from corpusmill.cli.output import print_json, print_next, print_table
+from corpusmill.model import IMPORT, Status
+
+_WORST_FIRST = ("fatal", "error", "warning")
+_COLUMNS = ("ok", "warning", "error", "fatal", "blocked", "skipped", "queued")
+
+
+def print_run(result: dict[str, Any], *, json: bool) -> None:
+    if json:
+        print_json(result)
+        return
+    if result["run"] is None:
+        print("Nothing to do: every result is current.\n")
+    print_overview(result["corpus"], result)
+
+
+def print_overview(corpus: str, report: dict[str, Any]) -> None:
+    services = report["services"]
+    print(f"{corpus}: {report['documents']:,} document{'' if report['documents'] == 1 else 's'}\n")
+    print_table(["service", *_COLUMNS], [[name, *(c[s] for s in _COLUMNS)] for name, c in services.items()])
+    for severity in (*_WORST_FIRST[:2], Status.QUEUED.value, *_WORST_FIRST[2:]):
+        for name, counts in services.items():
+            if counts[severity] and severity == Status.QUEUED:
+                return print_next("run", corpus, "--service", name, why="to run what is queued")
+            if counts[severity]:
+                return print_next("report", corpus, name, severity, why="to see why")
+    if others := [name for name in services if name != IMPORT]:
+        return print_next("export", corpus, others[0], "out", why="to write the results as files")
+    return print_next("run", corpus, why="to run its services")
+
+
+def print_level(
+    corpus: str, service: str, path: tuple[str, ...], report: dict[str, Any], *, entries: bool
+) -> None:
+    rows, here = report["rows"], (corpus, service, *path)
+    entries = entries or reports.shows_entries(path)
+    if not rows:
+        print(f"Nothing under {' '.join(here)}.")
+        return print_next("report", *here[:-1])
+    if entries:
+        print_table(["entry", "status", "messages"], [[r["name"], r["status"], r["messages"]] for r in rows])
+    else:
+        header = [reports.LEVELS[len(path)], "documents", "messages"]
+        print_table(header, [[row["name"], row["documents"], row["messages"]] for row in rows])
+    if "next" in report:
+        print(f"... and more: add --start {report['next']}, or a higher --limit.")
+    names = [row["name"] for row in rows]
+    if not entries:
+        worst = [severity for severity in _WORST_FIRST if severity in names and not path]
+        return print_next("report", *here, (worst or names)[0])
+    if path == (Status.QUEUED,):
+        return print_next("run", corpus, "--service", service)
+    if path == (Status.OK,):
+        return print_next("show", corpus, service, names[0])
+    print_next("show", corpus, service, names[0], "--log", why="to read a log")
+    if service != IMPORT:
+        print_next("rerun", *here, why="once it is fixed")
+    return None

@@ -1,0 +1,135 @@
+"""Connections and transactions."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sqlalchemy import Connection, Engine, create_engine, event, exc, make_url, select, update
+
+from corpusmill.errors import NotFoundError, UnavailableError, UsageError, missing_extra
+from corpusmill.ledger import versions
+from corpusmill.ledger.schema.core import corpora
+from corpusmill.settings import Section, home, private_folder
+
+_DRIVERS = {
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mariadb+pymysql",
+}
+_SQLITE_WAIT_SECONDS = 120
+
+
+class LedgerSettings(Section):
+    section: ClassVar[str] = "ledger"
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Change:
+    """A transaction that writes to one corpus. Its number rises in commit order."""
+
+    connection: Connection
+    corpus_id: int
+    number: int
+
+
+class Ledger:
+    def __init__(self, url: str) -> None:
+        self.engine = _create_engine(url)
+        with self.reading() as connection:
+            current = versions.is_current(connection)
+        if not current:
+            with self.writing() as connection:
+                versions.bring_up_to_date(connection)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A connection that sees one consistent state."""
+        with self._reaching(), self.engine.connect() as connection:
+            if self.engine.name == "sqlite":
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction. For a corpus's results and properties use `changing`."""
+        with self._reaching(), self.engine.begin() as connection:
+            if self.engine.name == "sqlite":
+                # A transaction that starts by reading could not wait for another writer.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def changing(self, corpus_id: int) -> Iterator[Change]:
+        """A transaction that holds the corpus's row, so that its writers take turns."""
+        this = corpora.c.id == corpus_id
+        with self.writing() as connection:
+            connection.execute(update(corpora).where(this).values(last_change=corpora.c.last_change + 1))
+            number = connection.scalar(select(corpora.c.last_change).where(this))
+            if number is None:
+                raise NotFoundError("The corpus has been removed.")
+            yield Change(connection, corpus_id, number)
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.DBAPIError as error:
+            damaged = type(error.orig) is sqlite3.DatabaseError
+            if not (damaged or isinstance(error, exc.OperationalError | exc.InterfaceError)):
+                raise
+            place = self.engine.url.set(query={}).render_as_string(hide_password=True)
+            raise UnavailableError(f"The ledger at {place} failed: {error.orig}") from None
+
+
+_opened: dict[str, Ledger] = {}
+_opening = threading.Lock()
+
+
+def open_ledger() -> Ledger:
+    """The ledger that the settings name. A process opens each only once."""
+    url = LedgerSettings.load().url
+    with _opening:
+        if not url:
+            path = home() / "ledger.sqlite"
+            url = f"sqlite:///{path}"
+            if not path.exists():
+                private_folder()
+                _opened.pop(url, None)
+        if url not in _opened:
+            _opened[url] = Ledger(url)
+        return _opened[url]
+
+
+def _create_engine(text: str) -> Engine:
+    try:
+        url = make_url(text)
+        url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
+        if url.get_backend_name() != "sqlite":
+            return create_engine(
+                url, isolation_level="READ COMMITTED", pool_pre_ping=True, hide_parameters=True
+            )
+    except (exc.ArgumentError, ValueError):
+        raise UsageError("The ledger's URL must start with sqlite:///, postgresql:// or mysql://.") from None
+    except ImportError:
+        extra = "postgres" if url.get_backend_name() == "postgresql" else "mysql"
+        raise missing_extra("This ledger", extra) from None
+    engine = create_engine(
+        url,
+        connect_args={"isolation_level": None, "timeout": _SQLITE_WAIT_SECONDS},
+        hide_parameters=True,
+        max_overflow=-1,
+    )
+    event.listen(engine, "connect", _tune_sqlite)
+    return engine
+
+
+def _tune_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    # Readers never wait for a run, and a commit is on disk before `gc` acts on it.
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA cache_size=-65536;")

@@ -1,0 +1,30 @@
+"""Between entry ids, which people use, and document ids, which the ledger uses."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, select
+
+from corpusmill.errors import NotFoundError
+from corpusmill.ledger.bulk import select_by_id
+from corpusmill.ledger.corpora import Corpus
+from corpusmill.ledger.schema.core import documents
+
+
+def document_id(connection: Connection, corpus: Corpus, entry: str) -> int:
+    row = connection.execute(
+        select(documents.c.id, documents.c.unit_id).where(
+            documents.c.corpus_id == corpus.id, documents.c.entry == entry
+        )
+    ).first()
+    if row is None:
+        raise NotFoundError(
+            f"{corpus.name} has no entry {entry!r}. "
+            f"`corpusmill report {corpus.name} import ok` lists its entries."
+        )
+    if row.unit_id is None:
+        raise NotFoundError(f"{entry!r} is no longer in the source of {corpus.name}.")
+    return int(row.id)
+
+
+def entries_of(connection: Connection, ids: Sequence[int]) -> dict[int, str]:
+    return dict(select_by_id(connection, select(documents.c.id, documents.c.entry), documents.c.id, ids))

@@ -1,0 +1,25 @@
+"""The Prefect tasks of a run. Orders and summaries travel as bytes, which Prefect does not walk."""
+
+import msgspec
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from corpusmill.tasks import importing, processing
+from corpusmill.tasks.crews import crew_for
+from corpusmill.work import ImportOrder, Order, Summary
+
+
+def _import_partition(order: bytes) -> bytes:
+    decoded = msgspec.msgpack.decode(order, type=ImportOrder)
+    return msgspec.msgpack.encode(importing.import_units(crew_for(decoded.token), decoded))
+
+
+def _run_service(order: bytes, prerequisites: list[bytes]) -> bytes:
+    decoded = msgspec.msgpack.decode(order, type=Order)
+    upstream = [msgspec.msgpack.decode(summary, type=Summary) for summary in prerequisites]
+    return msgspec.msgpack.encode(processing.process(crew_for(decoded.token), decoded, upstream))
+
+
+# The functions keep their own names, so that they are pickled by reference and not with their globals.
+import_partition = task(_import_partition, name="import", cache_policy=NO_CACHE, persist_result=False)
+run_service = task(_run_service, name="service", cache_policy=NO_CACHE, persist_result=False)

@@ -1,0 +1,30 @@
+"""From an outcome to a pack's row and the ledger's record of it."""
+
+import os
+import socket
+
+import msgspec
+
+from corpusmill.model import Outcome
+from corpusmill.store.packs import PackWriter
+from corpusmill.work import Record
+
+_encode = msgspec.json.encode
+
+
+def store(pack: PackWriter, entry: str, outcome: Outcome) -> Record:
+    content = outcome.content
+    return Record(
+        outcome.status,
+        content.digest if content else None,
+        content.size if content else 0,
+        pack.add(entry, content, outcome.log),
+        _encode(outcome.messages).decode() if outcome.messages else None,
+        _encode(outcome.properties).decode() if outcome.properties else None,
+        outcome.seconds,
+        outcome.memory,
+    )
+
+
+def worker_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
