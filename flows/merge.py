@@ -1,46 +1,49 @@
 """Merge an aggregator's parts into its resource, as tasks of the flow that is running."""
 
 import pickle
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from prefect.futures import PrefectFuture
 
-from corpusmill.ledger.database import Ledger
-from corpusmill.ledger.resources import Published
+from corpusmill.flows.pump import Pump, Step
+from corpusmill.flows.session import Session
 from corpusmill.resources import updating
 from corpusmill.tasks.crews import crew_for
 from corpusmill.tasks.merge import merge_step
 from corpusmill.work import Assignment
 
-_TASKS_PER_SLOT = 4
+
+class _StepFailed(Exception):
+    """The session has the cause."""
 
 
-def merge(
-    ledger: Ledger,
-    corpus_id: int,
-    assignment: Assignment,
-    *,
-    token: str,
-    slots: int,
-    after: Sequence[PrefectFuture[Any]] = (),
-) -> Published:
-    """Call it once the aggregator's results are committed. `after` are finished tasks to draw links from."""
+def publish(
+    session: Session, pump: Pump, assignment: Assignment, after: Sequence[PrefectFuture[Any]] = ()
+) -> None:
+    """The aggregator's results must be committed. Prefect draws links from the finished tasks `after`."""
     name = assignment.service.name
-    step_task = merge_step.with_options(task_run_name=f"merge {name}")
+    task = merge_step.with_options(task_run_name=f"merge {name}")
     upstream = list(after)
 
     def spread(steps: Sequence[Callable[[], Any]]) -> list[Any]:
-        nonlocal upstream
-        running: deque[PrefectFuture[bytes]] = deque()
-        results = []
-        for step in steps:
-            if len(running) >= slots * _TASKS_PER_SLOT:
-                results.append(pickle.loads(running.popleft().result()))
-            running.append(step_task.submit(token, pickle.dumps(step), wait_for=upstream))
-        upstream = list(running)
-        return results + [pickle.loads(future.result()) for future in running]
+        results: dict[int, bytes] = {}
+        futures: list[PrefectFuture[Any]] = []
 
-    return updating.update(ledger, corpus_id, assignment, partial(crew_for, token), spread, slots)
+        def submitted() -> Iterator[list[Step]]:
+            for number, step in enumerate(steps):
+                if name not in session.failures:
+                    futures.append(task.submit(session.token, pickle.dumps(step), wait_for=upstream))
+                    yield [Step(name, futures[-1], partial(results.__setitem__, number))]
+
+        pump.run(submitted())
+        if len(results) < len(steps):
+            raise _StepFailed
+        upstream[:] = futures[-pump.slots :]
+        return [pickle.loads(results[number]) for number in range(len(steps))]
+
+    with suppress(_StepFailed):
+        crew = partial(crew_for, session.token)
+        updating.update(session.ledger, session.corpus.id, assignment, crew, spread, pump.slots)

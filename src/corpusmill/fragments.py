@@ -1,16 +1,14 @@
 """A service with an `xpath` is called once for each match. Here a document is cut, and the replies joined."""
 
 import re
-import threading
 from collections.abc import Sequence
 from typing import Any
 
 from lxml import etree
 from pyoxigraph import Literal, NamedNode, Triple
 
-from corpusmill.document import Document
+from corpusmill.document import MAX_EVENTS, Document
 from corpusmill.errors import DocumentError, Skip, UsageError
-from corpusmill.log import Log
 from corpusmill.model import Content, Status
 from corpusmill.rdf import annotations, vocabulary
 from corpusmill.resources import parts
@@ -41,7 +39,7 @@ _BY_SEVERITY = (Status.OK, Status.WARNING, Status.ERROR, Status.FATAL)
 class Fragment(Document):
     """A match, with its document's id, properties and prerequisites. Its `uri` points into the document."""
 
-    def __init__(self, doc: Document, content: Content, uri: str, xpath: str, lock: threading.Lock) -> None:
+    def __init__(self, doc: Document, content: Content, uri: str, xpath: str) -> None:
         super().__init__(
             doc.id,
             content,
@@ -49,26 +47,12 @@ class Fragment(Document):
             prerequisites=doc._prerequisites,
             surroundings=doc._surroundings,
         )
-        self.log = _ForwardingLog(doc.log, uri.removeprefix(doc.uri), lock)
         self.xpath = xpath
         self._uri = uri
 
     @property
     def uri(self) -> str:
         return self._uri
-
-
-class _ForwardingLog(Log):
-    """Also enters each message in the document's log, with the fragment that it came from."""
-
-    def __init__(self, whole: Log, place: str, lock: threading.Lock) -> None:
-        super().__init__()
-        self._whole, self._place, self._lock = whole, place, lock
-
-    def add(self, severity: str, category: str, what: str, details: object = "", *, times: int = 1) -> None:
-        super().add(severity, category, what, times=times)
-        with self._lock:
-            self._whole.add(severity, category, what, f"{self._place} {details}", times=times)
 
 
 def check(xpath: str) -> None:
@@ -89,9 +73,8 @@ def check(xpath: str) -> None:
 
 
 def split(service: Service, doc: Document) -> list[Document]:
-    lock = threading.Lock()
     if service.xpath.strip() == "/":
-        return [Fragment(doc, doc.content, doc.uri, "/", lock)]
+        return [Fragment(doc, doc.content, doc.uri, "/")]
     root = tree.parse(doc)
     try:
         matches: Any = _compile(service.xpath)(root)
@@ -118,7 +101,7 @@ def split(service: Service, doc: Document) -> list[Document]:
         size += content.size
         if size > MAX_TOTAL_SIZE:
             raise DocumentError("xpath", "too_large", f"The matches hold over {MAX_TOTAL_SIZE:,} bytes.")
-        fragments.append(Fragment(doc, content, uri, xpath, lock))
+        fragments.append(Fragment(doc, content, uri, xpath))
     return fragments
 
 
@@ -127,26 +110,43 @@ def join(service: Service, doc: Document, fragments: Sequence[Document], values:
     replies = []
     for fragment, value in zip(fragments, values, strict=True):
         assert isinstance(fragment, Fragment)
-        for name, found in (fragment.found or {}).items():
-            doc.set_property(name, found)
-        for metric, amount in (fragment.counts or {}).items():
-            doc.count(metric, amount)
         if isinstance(value, Skip):
             fragment.info(value.category, value.what, value.details)
-        elif isinstance(value, BaseException):
-            raise value
-        else:
+        elif not isinstance(value, BaseException):
             replies.append((fragment, value))
+    triples = (
+        [] if service.kind == "aggregator" else [t for r in replies for t in _annotations(service, doc, *r)]
+    )
+    for fragment in fragments:
+        _take_over(doc, fragment)
+    for value in values:
+        if isinstance(value, BaseException) and not isinstance(value, Skip):
+            raise value
 
     if service.kind == "aggregator":
         uris = [fragment.uri for fragment, _ in replies]
         content = parts.encode_all(service, doc, [value for _, value in replies], uris)
     else:
-        triples = [triple for reply in replies for triple in _annotations(service, doc, *reply)]
         content = annotations.serialize(service, doc, triples)
     if stated := [fragment.status for fragment in fragments if fragment.status in _BY_SEVERITY]:
         doc.status = max([*stated, doc.log.status], key=_BY_SEVERITY.index)
     return content
+
+
+def _take_over(doc: Document, fragment: Document) -> None:
+    """All of a fragment's messages are counted; the first of each kind is kept, with the fragment's place."""
+    place, log = fragment.uri.removeprefix(doc.uri), fragment.log.text
+    for severity, category, what, count in fragment.log.messages:
+        start = re.escape(f"{severity.capitalize()}:{category}:{what}")
+        line = re.search(rf"^{start} (.*(?:\n\t.*)*)", log, re.MULTILINE)
+        details = line[1].replace("\n\t", "\n") if line else ""
+        doc.log.add(severity, category, what, f"{place} {details}", times=count)
+    for name, found in (fragment.found or {}).items():
+        doc.set_property(name, found)
+    for metric, amount in (fragment.counts or {}).items():
+        doc.count(metric, amount)
+    if fragment.events:
+        doc.events = [*(doc.events or ()), *fragment.events][:MAX_EVENTS]
 
 
 def _annotations(service: Service, doc: Document, fragment: Fragment, value: object) -> list[Triple]:

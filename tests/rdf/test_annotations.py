@@ -84,6 +84,13 @@ def test_invalid_rdf_is_an_error_that_keeps_the_text(text):
     assert (content.data, doc.log.messages) == (text.encode(), (("error", "rdf", "invalid", 1),))
 
 
+def test_invalid_rdf_outranks_a_stated_status():
+    doc = Document("a", "")
+    doc.status = Status.OK
+    encode(wordcount.__corpusmill__.service, doc, "<a")
+    assert doc.status == Status.ERROR
+
+
 def test_an_external_entity_is_not_read(tmp_path):
     (tmp_path / "private").write_text("hidden")
     doctype = f'<!DOCTYPE r [<!ENTITY e SYSTEM "{(tmp_path / "private").as_uri()}">]>'

@@ -31,8 +31,7 @@ def values(query, **options):
 
 
 @pytest.fixture
-def corpus(tmp_path, monkeypatch):
-    monkeypatch.setenv("CORPUSMILL_HOME", str(tmp_path))
+def corpus():
     corpus = StoredCorpus(SERVICE)
     corpus.put({"a": note(1), "b c": note(2), "d": note(3), "e": note(4), "f": note(5)})
     return corpus

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpusmill import Content, Document, DocumentError, Service
@@ -27,11 +27,6 @@ from support.stored import StoredCorpus
 
 NGRAMS = ngrams.__corpusmill__.service
 OUTSIDE = Service(name="outside", version="1", kind="aggregator", provider={"type": "http"})
-
-
-@pytest.fixture(autouse=True)
-def scratch_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("CORPUSMILL_HOME", str(tmp_path))
 
 
 @pytest.fixture
@@ -64,10 +59,7 @@ def assert_exact(resource, by_entry):
 def zipf_parts(count, words, seed=0):
     chance = random.Random(seed)
     texts = ([f"w{int(chance.paretovariate(0.3)) % 5000}" for _ in range(words)] for _ in range(count))
-    return {
-        f"d{n}": Ngrams([*text, *map(" ".join, pairwise(text))])
-        for n, text in enumerate(texts)
-    }
+    return {f"d{n}": Ngrams([*text, *map(" ".join, pairwise(text))]) for n, text in enumerate(texts)}
 
 
 def test_any_partitioning_exports_the_same_bytes(tiny_steps):
@@ -89,7 +81,7 @@ KEYS = st.text('ab \t\n\r\\"t\x00é\ufeff𝒳', max_size=3)
 EDITS = st.tuples(st.sampled_from("abcd"), st.none() | st.dictionaries(KEYS, st.integers(1, 9), max_size=6))
 
 
-@settings(max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=25)
 @given(st.lists(EDITS, min_size=1, max_size=6), st.sampled_from([0, 16]))
 def test_it_stays_exact_through_changes_and_failures(monkeypatch, edits, base_to_delta):
     monkeypatch.setattr(layers, "ROW_GROUP_SIZE", 60)

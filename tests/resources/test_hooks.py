@@ -33,8 +33,7 @@ def crashing(doc): ...
 
 
 @pytest.fixture
-def services(tmp_path, monkeypatch):
-    monkeypatch.setenv("CORPUSMILL_HOME", str(tmp_path))
+def services(tmp_path):
     file = tmp_path / "hooked.py"
     file.write_text(SERVICES)
     with Crew() as crew:
@@ -78,8 +77,7 @@ def test_a_crash_in_merge_is_reported_and_keeps_the_old_resource(services):
     assert corpus.resource().value == 1
 
 
-def test_near_duplicates(tmp_path, monkeypatch):
-    monkeypatch.setenv("CORPUSMILL_HOME", str(tmp_path))
+def test_near_duplicates():
     chance = random.Random(0)
     one, two = ([f"w{chance.randrange(500)}" for _ in range(600)] for _ in range(2))
     texts = {

@@ -158,6 +158,15 @@ def test_wordcount_counts_spans_with_further_classes():
 def test_ngrams_stop_at_sentences_and_formulas_but_not_at_footnotes():
     body = f"<p>The cat, the<span class='ltx_note'>A note</span> <b>C</b>at. Let {MATH} be</p>"
     assert ngrams(Document("a", tokenize(page(body)))) == {
-        "the": 2, "cat": 2, "the cat": 2, "cat the": 1, "the cat the": 1, "cat the cat": 1,
-        "a": 1, "note": 1, "a note": 1, "let": 1, "be": 1,
+        "the": 2,
+        "cat": 2,
+        "the cat": 2,
+        "cat the": 1,
+        "the cat the": 1,
+        "cat the cat": 1,
+        "a": 1,
+        "note": 1,
+        "a note": 1,
+        "let": 1,
+        "be": 1,
     }

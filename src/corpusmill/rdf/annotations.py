@@ -14,7 +14,8 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from corpusmill.document import Document
 from corpusmill.errors import DocumentError
-from corpusmill.model import Content
+from corpusmill.format_names import XMI
+from corpusmill.model import Content, Status
 from corpusmill.rdf import formats, vocabulary
 from corpusmill.service import Service
 from corpusmill.words.xml_text import declare_utf8
@@ -25,7 +26,9 @@ MAX_DEPTH = 100
 
 
 def encode(service: Service, doc: Document, value: object) -> Content:
-    """Invalid RDF is logged as the document's error, and its text is kept."""
+    """Invalid RDF is logged as the document's error, and its text is kept. UIMA's XMI passes as it is."""
+    if isinstance(value, Content) and value.media_type == XMI:
+        return value
     if isinstance(value, Content | str | bytes):
         return _checked(service, doc, value)
     return serialize(service, doc, triples_of(service, doc, value, doc.uri))
@@ -46,18 +49,24 @@ def triples_of(service: Service, doc: Document, value: object, subject: str) -> 
         try:
             return list(_statements(NamedNode(subject), value, subject, depth=0))
         except ValueError as error:
-            doc.error("rdf", "invalid", error)
+            _invalid(doc, error)
             return []
     content = _as_content(service, doc, value)
     try:
         data = Document(doc.id, content).data
         triples = formats.read(data, content.media_type, subject)
     except SyntaxError as error:
-        doc.error("rdf", "invalid", f"The annotations are not valid {content.media_type}: {error.msg}")
+        _invalid(doc, f"The annotations are not valid {content.media_type}: {error.msg}")
         return []
     if not triples and content.media_type == formats.JSON_LD and _PLAIN_KEY.search(data):
         doc.warning("rdf", "no_statements", "No key of the JSON-LD is an IRI or is defined in its @context.")
     return triples
+
+
+def _invalid(doc: Document, cause: object) -> None:
+    doc.error("rdf", "invalid", cause)
+    if doc.status in (Status.OK, Status.WARNING):  # Whatever an outside worker thought of its reply.
+        doc.status = Status.ERROR
 
 
 def _checked(service: Service, doc: Document, value: Content | str | bytes) -> Content:
@@ -81,7 +90,7 @@ def _as_content(service: Service, doc: Document, value: object) -> Content:
         try:
             lines = value.serialize(format="nt", encoding="utf-8").splitlines(keepends=True)
         except Exception as error:  # rdflib raises a bare Exception for an invalid IRI.
-            doc.error("rdf", "invalid", error)
+            _invalid(doc, error)
             lines = []
         return Content(b"".join(sorted(lines)), formats.N_TRIPLES)
     raise DocumentError(

@@ -2,15 +2,26 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import pyoxigraph
 from pyoxigraph import BlankNode, Quad, RdfFormat, Triple
 
+from corpusmill.format_names import known_media_type
 from corpusmill.rdf.vocabulary import PREFIXES
 
 TURTLE = "text/turtle"
 N_TRIPLES = "application/n-triples"
 RDF_XML = "application/rdf+xml"
+JSON_LD = "application/ld+json"
+
+FORMATS = {
+    TURTLE: RdfFormat.TURTLE,
+    N_TRIPLES: RdfFormat.N_TRIPLES,
+    RDF_XML: RdfFormat.RDF_XML,
+    JSON_LD: RdfFormat.JSON_LD,
+}
+_XML = "application/rdf+xml"
 JSON_LD = "application/ld+json"
 
 FORMATS = {
@@ -34,8 +45,11 @@ _JSON = re.compile(rb"\s*(?:\{|\[\s*[{\]]\s*(?:\"|$))")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
+@lru_cache(maxsize=64)
 def media_type(spelling: str) -> str | None:
-    return _SPELLINGS.get(spelling.partition(";")[0].strip().lower())
+    """The RDF format that a media type or a short name stands for, if any."""
+    known = known_media_type(spelling.replace("x-turtle", "turtle"))
+    return known if known in FORMATS else None
 
 
 def guess(data: bytes) -> str:

@@ -1,6 +1,7 @@
 """A corpus's annotations as named graphs, and which of them a store has yet to hear of."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -88,5 +89,12 @@ class Backlog:
                 for row in stored:
                     entry, content, _ = reader.read(pack, row.place)
                     assert content is not None
-                    doc = Document(entry, content)
-                    yield Graph(prefix + quote(entry), formats.as_ntriples(doc.data, doc.media_type, doc.uri))
+                    yield Graph(prefix + quote(entry), _triples(Document(entry, content)))
+
+
+def _triples(doc: Document) -> bytes:
+    """An analyser's output may also be UIMA's XMI, or invalid under a status that its worker stated."""
+    with suppress(SyntaxError):
+        if doc.media_type in formats.FORMATS:
+            return formats.as_ntriples(doc.data, doc.media_type, doc.uri)
+    return b""

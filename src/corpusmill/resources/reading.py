@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import msgspec
 
+from corpusmill import format_names
 from corpusmill.errors import UsageError
 from corpusmill.model import Reference
 from corpusmill.resources import parts, values
@@ -15,8 +16,6 @@ from corpusmill.resources.manifest import SHOWN, Count, Manifest
 
 if TYPE_CHECKING:
     from corpusmill.resources.tables import Tables
-
-_EXTENSIONS = {parts.COUNTS: "tsv", parts.ROWS: "jsonl", parts.TRIPLES: "nt", parts.VALUES: "json"}
 
 
 def handle_for(folder: Folder, manifest: Manifest) -> bytes:
@@ -46,7 +45,7 @@ class Resource(Mapping[str, Any]):
 
     @property
     def extension(self) -> str:
-        return _EXTENSIONS.get(self.media_type, "txt" if self.media_type.startswith("text/") else "bin")
+        return ".jsonl" if self.media_type == parts.ROWS else format_names.extension(self.media_type)
 
     @property
     def has_counts(self) -> bool:
