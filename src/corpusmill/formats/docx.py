@@ -1,0 +1,112 @@
+"""Word documents, through mammoth."""
+
+import io
+import re
+import zipfile
+import zlib
+from typing import Any
+from xml.parsers.expat import ExpatError
+
+import mammoth
+from lxml import etree
+
+from corpusmill.document import Document
+from corpusmill.errors import DocumentError
+from corpusmill.formats import omml
+from corpusmill.formats.html import read_markup
+from corpusmill.formats.markup import Element
+from corpusmill.formats.page import Article
+
+MAX_UNPACKED = 100_000_000
+"""Bytes of XML. Pictures are never unpacked, and do not count."""
+
+_W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_CORE = "docProps/core.xml"
+_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_STYLES = """
+r.corpusmill-inline => span.math:fresh
+r.corpusmill-display => span.math.display:fresh
+p[style-name='Title'] => h1.title:fresh
+p[style-name='Author'] => p.author:fresh
+p[style-name='Abstract'] => div.abstract > p:fresh
+p[style-name='Quote'] => blockquote > p:fresh
+p[style-name='Block Text'] => blockquote > p:fresh
+p[style-name='Source Code'] => pre:separator('\\n')
+r[style-name='Verbatim Char'] => code
+r[style-name='Emphasis'] => em
+"""
+_DAMAGE = (zipfile.BadZipFile, zlib.error, etree.XMLSyntaxError, ExpatError, OSError, KeyError, ValueError)
+_IGNORED_ELEMENT = re.compile(r"An unrecognised element was ignored: (?:\{.*\})?(\S+)")
+_ELEMENTS_WITH_TEXT = {"w:altChunk", "w:ruby", "w:subDoc", "w:customXml", "w:dir", "w:bdo"}
+
+
+def read(doc: Document) -> Article:
+    if doc.data.startswith(_OLE_SIGNATURE):
+        raise DocumentError(
+            "docx", "encrypted", "It has a password, or is in Word's old format. Save it as a plain .docx."
+        )
+    try:
+        parts = _xml_parts(doc.data)
+        title, authors = _properties(parts.get(_CORE))
+        result = mammoth.convert_to_html(
+            _repack(parts),
+            style_map=_STYLES,
+            include_embedded_style_map=False,
+            convert_image=mammoth.images.img_element(_no_source),
+        )
+    except _DAMAGE as error:
+        raise DocumentError("docx", "damaged", str(error)) from error
+    for message in result.messages:
+        if (ignored := _IGNORED_ELEMENT.match(message.message)) and ignored[1] in _ELEMENTS_WITH_TEXT:
+            doc.warning("docx", "ignored", f"The content of {ignored[1]} is left out")
+    article = read_markup(doc, f"<body>{result.value}", guess_title=False)
+    return article._replace(title=article.title or title, authors=authors)
+
+
+def _no_source(image: Any) -> dict[str, str]:
+    return {}
+
+
+def _xml_parts(data: bytes) -> dict[str, bytes]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = [member for member in archive.infolist() if member.filename.endswith((".xml", ".rels"))]
+        if sum(member.file_size for member in members) > MAX_UNPACKED:
+            raise DocumentError("limit", "unpacked_size", f"Its XML unpacks to over {MAX_UNPACKED:,} bytes")
+        # Reading a stated number of bytes bounds memory even where the directory understates a size.
+        return {member.filename: archive.open(member).read(member.file_size) for member in members}
+
+
+def _parse(data: bytes) -> Element:
+    return etree.fromstring(
+        data, etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+    )
+
+
+def _properties(core: bytes | None) -> tuple[str, list[str]]:
+    if not core:
+        return "", []
+    root = _parse(core)
+    return root.findtext("{*}title") or "", (root.findtext("{*}creator") or "").split(";")
+
+
+def _repack(parts: dict[str, bytes]) -> io.BytesIO:
+    """The document as mammoth gets it: without pictures, and with each equation as a run of TeX."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, data in parts.items():
+            archive.writestr(name, _equations_as_runs(data) if b"oMath" in data else data)
+    return file
+
+
+def _equations_as_runs(data: bytes) -> bytes:
+    root = _parse(data)
+    for equation in list(root.iter(f"{omml.M}oMath")):
+        displayed = next(equation.iterancestors(f"{omml.M}oMathPara"), None) is not None
+        tex = omml.to_tex(equation)
+        equation.clear()
+        equation.tag = f"{_W}r"
+        style = etree.SubElement(etree.SubElement(equation, f"{_W}rPr"), f"{_W}rStyle")
+        style.set(f"{_W}val", "corpusmill-display" if displayed else "corpusmill-inline")
+        etree.SubElement(equation, f"{_W}t").text = tex
+    etree.strip_tags(root, f"{omml.M}oMathPara")
+    return etree.tostring(root)

@@ -1,0 +1,72 @@
+"""The page that every reader's output goes into, with the TeX engine's skeleton."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from corpusmill.document import Document
+from corpusmill.formats.markup import escape, quote
+
+NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_SECTIONS = ("section", "subsection", "subsubsection", "paragraph", "subparagraph")
+
+PARAGRAPH = ('<div class="ltx_para"><p class="ltx_p">', "</p></div>\n")
+TITLE = ('<h1 class="ltx_title ltx_title_document">', "</h1>\n")
+
+
+class Article(NamedTuple):
+    body: str
+    """XML."""
+    title: str = ""
+    authors: Sequence[str] = ()
+    language: str = ""
+
+
+class Outline:
+    """Turns a flat run of headings into nested sections."""
+
+    def __init__(self) -> None:
+        self._ranks: list[float] = []
+
+    def heading(self, rank: float) -> tuple[str, str]:
+        """The markup before and after a heading's text. A lower rank is a more important heading."""
+        closed = ""
+        while self._ranks and (self._ranks[-1] >= rank or len(self._ranks) == len(_SECTIONS)):
+            self._ranks.pop()
+            closed += "</section>\n"
+        kind, tag = _SECTIONS[len(self._ranks)], f"h{len(self._ranks) + 2}"
+        self._ranks.append(rank)
+        return (
+            f'{closed}<section class="ltx_{kind}"><{tag} class="ltx_title ltx_title_{kind}">',
+            f"</{tag}>\n",
+        )
+
+    def close(self) -> str:
+        return "</section>\n" * len(self._ranks)
+
+
+def paragraph(text: str) -> str:
+    return escape(text).join(PARAGRAPH)
+
+
+def publish(doc: Document, article: Article) -> str:
+    """The whole page. The title and the authors become the document's properties."""
+    title = _clean(article.title)
+    authors = [name for name in map(_clean, article.authors) if name]
+    if title:
+        doc.set_property("title", title)
+    if authors:
+        doc.set_property("authors", authors)
+    if not article.body:
+        doc.warning("content", "empty", f"{doc.name} has no text")
+    language = f" lang={quote(article.language)}" if article.language else ""
+    return NOT_IN_XML.sub(
+        "",
+        f'<?xml version="1.0" encoding="UTF-8"?>\n<html xmlns="http://www.w3.org/1999/xhtml"{language}>'
+        f"<head><title>{escape(title)}</title></head>\n"
+        f'<body><article class="ltx_document">\n{article.body}</article></body></html>\n',
+    )
+
+
+def _clean(text: str) -> str:
+    return NOT_IN_XML.sub("", " ".join(text.split()))

@@ -1,0 +1,93 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from corpusmill.errors import DocumentError
+from support.formats import page
+
+SAMPLE = """\
+# Groups
+
+A *group* has **one** unit $e_1$, see [this](https://example.org/a) and `a_b`.[^1]
+
+## Laws
+
+$$a(bc) = (ab)c$$
+
+1. First
+2. Second
+
+> Quoted
+
+| a | b |
+| --- | --- |
+| 1 | 2 |
+
+```
+if a < b:
+    swap()
+```
+
+[^1]: A note.
+"""
+
+
+def markdown(text):
+    return page(text, "text/markdown")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_markdown_comes_back_as_it_was(newline):
+    result = markdown(SAMPLE.replace("\n", newline))
+    assert result.markdown == SAMPLE
+    assert result.doc.found == {"title": "Groups"}
+    assert result.find("//m:math/@display") == ["inline", "block"]
+    assert result.find("//*[@class='ltx_note_content']/text()") == ["A note."]
+
+
+def test_front_matter_gives_the_title_and_authors():
+    result = markdown("---\nTitle: 1984\nauthor:\n- name: A *One*\n- B Two\nabstract: Short.\n---\n# Start\n")
+    assert result.doc.found == {"title": "1984", "authors": ["A One", "B Two"]}
+    assert result.find("//h:div[@class='ltx_abstract']//text()") == ["Short."]
+    assert result.find("//h:h2/text()") == ["Start"]
+
+
+def test_text_between_two_rules_is_not_front_matter():
+    assert markdown("---\nJust words\n\n---\nMore").paragraphs == ["Just words", "More"]
+
+
+def test_prices_are_not_formulas():
+    result = markdown("From $5 to $10, or $20-$30.")
+    assert result.paragraphs == ["From $5 to $10, or $20-$30."]
+    assert result.find("//m:math") == []
+
+
+@pytest.mark.parametrize("source", ["$2x$", "$$ 2x $$", "a $$2x$$ b", "$$\n2x\n$$", "```math\n2x\n```"])
+def test_the_ways_to_write_a_formula(source):
+    assert markdown(source).find("//m:math[m:mn]/@alttext") == ["2x"]
+
+
+def test_an_ams_environment_is_a_formula():
+    result = markdown("\\begin{align}\na &= b \\\\\nc &= d\n\\end{align}\n")
+    assert len(result.find("//m:math[@display='block']//m:mtr")) == 2
+
+
+def test_a_formula_that_cannot_be_converted_keeps_its_tex():
+    result = markdown("So $\\unknown{x} < 1$.")
+    assert result.paragraphs == ["So $\\unknown{x} < 1$."]
+    assert result.messages == [("warning", "math", "unconverted")]
+
+
+def test_embedded_html_is_sanitised():
+    assert "run()" not in markdown('<script>run()</script>\n\n<a href="javascript:run()">a</a>').xhtml
+
+
+def test_nesting_past_the_limit_is_refused_not_cut():
+    assert markdown(">" * 60 + " kept").paragraphs == ["kept"]
+    with pytest.raises(DocumentError, match="limit:nesting"):
+        markdown(">" * 150 + " lost")
+
+
+@given(st.text("ab1 \n*_`$[]()<>#-|\\&^{}:\x01", max_size=60))
+def test_any_markdown_gives_a_page(text):
+    assert markdown(text).find("/h:html/h:body/h:article[@class='ltx_document']")

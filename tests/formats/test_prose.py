@@ -1,0 +1,68 @@
+from html import escape
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from corpusmill.errors import DocumentError
+from corpusmill.formats import XHTML
+from corpusmill.services.prose import markdown, text
+from support.formats import document, page
+
+PAPER = """\
+<html xmlns="http://www.w3.org/1999/xhtml"><head><title>Twice</title></head><body>
+<h2 class="ltx_title"><span class="ltx_tag">1 </span>Laws</h2>
+<p>Let <math alttext="x_1%&#10;+y"><mi>x</mi></math> be <em>small</em>
+<span class="ltx_ERROR">\\odd</span><a href="#b">[3]</a>.<span class="ltx_note">\
+<sup class="ltx_note_mark">1</sup>\
+<span class="ltx_note_content">Very.</span></span><span class="ltx_picture">draw</span></p>
+<table class="ltx_equationgroup"><tbody><tr><td><math alttext="\\displaystyle a"/></td>
+<td><math alttext="\\displaystyle=b"/></td><td class="ltx_eqn_eqno">(1)</td></tr></tbody></table>
+<ol><li><span class="ltx_tag ltx_tag_item">(a)</span><p>One</p></li></ol>
+<table><tr><td rowspan="2">r</td><td colspan="2">a|b</td></tr><tr><td>1</td><td>2</td></tr></table>
+<section class="ltx_bibliography"><p>A book.</p></section>
+</body></html>
+"""
+
+
+def test_text():
+    assert text(document(PAPER, XHTML)).split("\n\n") == [
+        "1 Laws",
+        "Let $x_1+y$ be small [3].",
+        "$$a =b \\tag{1}$$",
+        "(a) One",
+        "r\ta|b\n1\t2",
+        "A book.",
+        "Very.\n",
+    ]
+
+
+def test_markdown():
+    assert markdown(document(PAPER, XHTML)).split("\n\n") == [
+        "## 1 Laws",
+        "Let $x_1+y$ be *small* [3].[^1]",
+        "$$a =b \\tag{1}$$",
+        "- (a) One",
+        "| r | a\\|b |  |\n| --- | --- | --- |\n|  | 1 | 2 |",
+        "A book.",
+        "[^1]: Very.\n",
+    ]
+
+
+@pytest.mark.parametrize("service", [text, markdown])
+@pytest.mark.parametrize("value", [False, "false"])
+def test_the_bibliography_can_be_left_out(service, value):
+    output = service(document(PAPER, XHTML, bibliography=value))
+    assert "Laws" in output
+    assert "A book." not in output
+
+
+def test_malformed_input_names_the_place():
+    with pytest.raises(DocumentError, match=r"xhtml:malformed .*line 1"):
+        text(document("<p>", XHTML))
+
+
+@given(st.text("ab1 *_`$[]()<>#-+.|\\&;^:~!=", min_size=1, max_size=30).filter(str.strip))
+def test_text_stays_text_when_the_markdown_is_read(words):
+    written = markdown(document(f"<p>{escape(words)}</p>", XHTML))
+    assert page(written, "text/markdown").paragraphs == [" ".join(words.split())]
