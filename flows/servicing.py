@@ -11,7 +11,7 @@ import msgspec
 
 from corpusmill import lineup, planning
 from corpusmill.enrichers import budget
-from corpusmill.errors import CorpusmillError, UnavailableError
+from corpusmill.errors import UnavailableError
 from corpusmill.flows import merge
 from corpusmill.flows.pump import Pump, Step
 from corpusmill.flows.session import Session
@@ -53,18 +53,7 @@ def _run_wave(session: Session, pump: Pump, names: list[str], limit: int | None)
     unfinished = session.unfinished()
     for name, assignment in assignments.items():
         if assignment.service.kind == "aggregator" and name in unfinished and not _is_stopped(session, name):
-            try:
-                merge.merge(
-                    session.ledger,
-                    session.corpus.id,
-                    assignment,
-                    token=session.token,
-                    slots=pump.slots,
-                    after=pump.last_futures(name),
-                )
-            except CorpusmillError as error:
-                session.stop_if_cancelled()
-                session.fail(name, str(error))
+            merge.publish(session, pump, assignment, pump.last_futures(name))
 
 
 def _is_stopped(session: Session, name: str) -> bool:
