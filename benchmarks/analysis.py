@@ -1,4 +1,4 @@
-"""CPU time of `tei`, `wordcount` and `ngrams` together, beside what pandoc 3 needs to convert the same papers.
+"""CPU time of `tei`, `wordcount` and `ngrams` beside what pandoc 3 needs to convert the same papers.
 
     python benchmarks/analysis.py PAPERS
 

@@ -4,10 +4,11 @@ import pytest
 import rdflib
 from rdflib.compare import isomorphic
 
-from corpusmill import Content, Document, DocumentError, Service
+from corpusmill import Content, Document, DocumentError
 from corpusmill.model import Status
 from corpusmill.rdf import formats
 from corpusmill.rdf.annotations import encode
+from corpusmill.service import Service
 from corpusmill.services.words import wordcount
 from corpusmill.words.marking import tokenize
 

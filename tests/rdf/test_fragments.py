@@ -2,8 +2,9 @@ import pytest
 import rdflib
 from lxml import etree
 
-from corpusmill import Content, Document, DocumentError, Service, Skip, UsageError, fragments
+from corpusmill import Content, Document, DocumentError, Skip, UsageError, fragments
 from corpusmill.model import Status
+from corpusmill.service import Service
 
 PAGE = b"""<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.1//EN" "xhtml11.dtd">
 <html xmlns="http://www.w3.org/1999/xhtml">

@@ -8,10 +8,11 @@ from contextlib import closing
 
 import pytest
 
-from corpusmill import Content, CorpusmillError, Service, UnavailableError, UsageError
+from corpusmill import Content, CorpusmillError, UnavailableError, UsageError
 from corpusmill.model import Status
 from corpusmill.rdf import embedded, queries, sparql
 from corpusmill.rdf import outside as outside_store
+from corpusmill.service import Service
 from support.stored import StoredCorpus
 
 SERVICE = Service(name="notes", version="1", kind="analyzer", provider={"type": "python"})

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corpusmill import Content, Document, DocumentError, Service
+from corpusmill import Content, Document, DocumentError
 from corpusmill.errors import NotFoundError
 from corpusmill.ledger import resources
 from corpusmill.ledger.schema.core import history
@@ -21,6 +21,7 @@ from corpusmill.resources import counting, heads, layers, parts
 from corpusmill.resources.manifest import SHOWN
 from corpusmill.resources.parts import Ngrams
 from corpusmill.resources.reading import Resource, handle_for
+from corpusmill.service import Service
 from corpusmill.services.words import ngrams
 from corpusmill.store import references
 from support.stored import StoredCorpus

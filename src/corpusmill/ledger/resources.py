@@ -41,6 +41,11 @@ class Published(NamedTuple):
     """A digest of all its parts."""
     manifest: Manifest
 
+    @property
+    def digest(self) -> int:
+        """For the fingerprints of the services that read it."""
+        return digest_of(self.code, self.parts)
+
 
 @dataclass
 class Plan:
@@ -87,14 +92,6 @@ def open_resource(connection: Connection, corpus: Corpus, track: Track) -> Resou
             f"To make it: corpusmill run {corpus.name} --service {track.service}"
         )
     return Resource(handle_for(folder_of(corpus, track), found.manifest))
-
-
-def for_dependents(connection: Connection, corpus: Corpus, track: Track) -> tuple[int, bytes] | None:
-    """The resource's digest, for the fingerprint of a service that reads it, and its handle."""
-    found = published(connection, track)
-    if found is None:
-        return None
-    return digest_of(found.code, found.parts), handle_for(folder_of(corpus, track), found.manifest)
 
 
 def plan(connection: Connection, track: Track, previous: Published | None) -> Plan:

@@ -6,7 +6,14 @@ from corpusmill.errors import CorpusmillError
 
 
 def command(
-    corpus: str, service: str, entry: str | None = None, /, *, log: Flag = False, json: Json = False
+    corpus: str,
+    service: str,
+    entry: str | None = None,
+    /,
+    *,
+    log: Flag = False,
+    limit: int = 20,
+    json: Json = False,
 ) -> None:
     """Print one document's output or log, or an aggregator's resource.
 
@@ -14,13 +21,15 @@ def command(
     ----------
     log
         Print the log in place of the output.
+    limit
+        How many of a resource's commonest keys of each length, or of its rows, to print.
     """
     if entry is None:
-        from corpusmill.api.resources import open_resource
+        from corpusmill.api.resources import show_resource
         from corpusmill.cli.resources import print_resource
 
-        resource = open_resource(corpus, service)
-        return print_json(resource.preview()) if json else print_resource(resource)
+        resource = show_resource(corpus, service, limit)
+        return print_json(resource) if json else print_resource(resource)
 
     from corpusmill.api.outputs import show
     from corpusmill.model import Status
