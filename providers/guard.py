@@ -85,9 +85,14 @@ class _Guard:
             waiting.discard(reply.index)
             _count(docs[reply.index], reply.value)
             yield reply
-        # The halt comes last, so that no reply that was paid for is dropped with it.
+        # The halt comes last, so that no reply that was paid for is dropped with it. The first document
+        # that meets it carries the metrics of all that wait.
         if waiting:
-            docs[min(waiting)].count("circuitbreaker" if self._breaker.is_open else "fatal")
+            first, *others = (docs[index] for index in sorted(waiting))
+            for metric, amount in (count for doc in others for count in (doc.counts or {}).items()):
+                first.count(metric, amount)
+            first.count("circuitbreaker" if self._breaker.is_open else "fatal")
+            first.count("errors", (first.counts or {}).get("retries", 0) + len(self._breaker.held))
         for index in sorted(waiting):
             yield Reply(index, self._halt, 0.0)
 
@@ -138,9 +143,6 @@ class _Guard:
                 break
         if not self._halt:
             yield from breaker.held.values()
-        else:
-            for index in breaker.held:
-                docs[index].count("errors")
 
     def _within_budget(self, docs: Sequence[Document]) -> Iterator[Reply]:
         """A provider that does not count its own requests pays one ticket for each document."""

@@ -1,18 +1,20 @@
 """The base of enrichers that call an API: every request is paced, paid for and cached by itself."""
 
 import os
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
 from corpusmill.document import Document
 from corpusmill.enrichers.budget import Allowance, Budget, allowance_for
 from corpusmill.enrichers.cache import Cache, key_of
-from corpusmill.errors import CorpusmillError, DocumentError, UnavailableError
+from corpusmill.errors import CorpusmillError, DocumentError, UnavailableError, UsageError
 from corpusmill.providers.base import Provider, Terms
 from corpusmill.providers.calling import EXCERPT_LENGTH, Limits, Pacer, Retry, Unanswered
 from corpusmill.service import Service
+from corpusmill.settings import Section
 
 Result = TypeVar("Result")
 
@@ -41,6 +43,12 @@ class MeteredPacer(Pacer):
     def call(self, attempt: Callable[[], Result], doc: Document | None = None) -> Result:
         self._check_halt()
         return super().call(lambda: self._metered(attempt, doc), doc)
+
+    def check(self) -> None:
+        """Raise now what the next call would, before work is done for it."""
+        self._check_halt()
+        if self._budget:
+            self._budget.check()
 
     def _metered(self, attempt: Callable[[], Result], doc: Document | None) -> Result:
         month = self._budget.take() if self._budget else ""
@@ -76,7 +84,7 @@ class RemoteEnricher(Provider):
     def key(self, request: object) -> str:
         return key_of(self.service.version, request)
 
-    def cached(self, doc: Document, request: object, fetch: Callable[[], Any]) -> Any:
+    def cached(self, doc: Document, request: object, fetch: Callable[[], Result]) -> Result:
         """The reply to a request. `fetch` must raise for any reply that is not a success."""
         return self._cache.through(doc, self.key(request), fetch)
 
@@ -88,6 +96,46 @@ class RemoteEnricher(Provider):
             return msgspec.json.decode(body)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise unexpected("is not JSON", body.decode(errors="replace")) from error
+
+
+class AccountSettings(Section):
+    """The section of the settings file for one vendor. Each of its services has these limits to itself."""
+
+    concurrency: int = 16
+    rate: float = 0.0
+    retries: int = 2
+    backoff: float = 3.0
+    max_backoff: float = 36.0
+
+    @property
+    def limits(self) -> Limits:
+        try:
+            return msgspec.convert(self, Limits, from_attributes=True)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"The settings in [{self.section}] are wrong: {error}.") from error
+
+
+Settings = TypeVar("Settings", bound=AccountSettings)
+
+
+class AccountEnricher(RemoteEnricher, Generic[Settings]):
+    """A vendor's API. Its settings are read beside the flow, and travel to workers in the signature."""
+
+    settings_class: type[Settings]
+
+    def __init__(self, service: Service, terms: Terms) -> None:
+        self.settings = msgspec.convert(service.provider["settings"], self.settings_class)
+        super().__init__(service, terms, self.settings.limits)
+
+    @classmethod
+    @contextmanager
+    def prepared(cls, service: Service) -> Iterator[Service]:
+        settings = msgspec.to_builtins(cls.settings_class.load())
+        yield msgspec.structs.replace(service, provider={**service.provider, "settings": settings})
+
+    @classmethod
+    def max_slots(cls, service: Service) -> int:
+        return cls.settings_class.load().limits.concurrency
 
 
 def unexpected(problem: str, reply: object) -> CorpusmillError:

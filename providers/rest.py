@@ -33,7 +33,7 @@ class RestSettings(Limits):
     type: str
     url: str
     method: Literal["POST", "PUT", "PATCH", "GET"] = "POST"
-    headers: dict[str, str] = {}
+    headers: Mapping[str, str] = {}
     json: Any = None
     """The body's template. With neither this nor `form`, the body is the file itself."""
     form: dict[str, str] | None = None
@@ -149,7 +149,7 @@ class RestProvider(RemoteEnricher):
         target = self._settings.property
         suggested = (Suggestion(target, item.label, item.confidence) for item in found if target)
         raw = replies[0] if len(replies) == 1 else replies
-        return Findings(labels=labels, tags=tags, suggestions=best_of(suggested), raw=raw)
+        return Findings(labels=[] if target else labels, tags=tags, suggestions=best_of(suggested), raw=raw)
 
     def close(self) -> None:
         self._client.close()
@@ -214,9 +214,13 @@ class RestProvider(RemoteEnricher):
                 raise unexpected(f"has nothing at {self._settings.labels!r}", reply)
             if isinstance(items, Mapping) and self._at("label", items) is None:
                 return [Label(name, self._scaled(score)) for name, score in items.items()]
-            if isinstance(items, str) and (score := self._at("confidence", reply)) is not None:
-                return [Label(items, self._scaled(score))]
-            return [self._item(item) for item in (items if isinstance(items, list) else [items])]
+            items, scores = _listed(items), self._at("confidence", reply)
+            if scores is not None and all(isinstance(item, str) for item in items):
+                return [
+                    Label(name, self._scaled(score))
+                    for name, score in zip(items, _listed(scores), strict=True)
+                ]
+            return [self._item(item) for item in items]
         except (JMESPathError, TypeError, ValueError) as error:
             raise unexpected(f"does not fit the provider's paths ({error})", reply) from error
 
@@ -246,6 +250,10 @@ class RestProvider(RemoteEnricher):
         if not 0 <= round(confidence, 4) <= 1:
             raise ValueError(f"the confidence {score} is not between 0 and scale, {self._settings.scale:g}")
         return confidence
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _value(name: str, doc: Document, part: Content) -> Any:

@@ -4,9 +4,10 @@ import msgspec
 import numpy as np
 import pytest
 
-from corpusmill import Document, DocumentError, Service, Suggestion
+from corpusmill import Document, DocumentError, Suggestion
 from corpusmill.document import Surroundings
 from corpusmill.enrichers.findings import Box, Findings, Label, Tag, decode, encode
+from corpusmill.service import Service
 
 SERVICE = Service(name="topic", version="0.1", kind="enricher", provider={}, label_kind="/classification/t")
 ITEMS = [

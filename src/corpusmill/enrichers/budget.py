@@ -31,7 +31,7 @@ class CallSettings(Section):
     """Where tickets and cached replies are kept: a path or an `s3://` address that all workers reach."""
     monthly_budget: Annotated[int, msgspec.Meta(ge=0)] = 1000
     """Calls in a calendar month (UTC), for each paid service."""
-    budgets: dict[str, Any] = {}
+    budgets: Mapping[str, Any] = {}
     """Monthly budgets of single services, paid or not, by name."""
     cache_days: Annotated[float, msgspec.Meta(ge=0)] = 90
     breaker_failures: Annotated[int, msgspec.Meta(ge=0)] = 8
@@ -91,7 +91,7 @@ def forecast(service: Service, documents: int) -> str:
     left = max(0, budget.limit - budget.spent())
     return (
         f"{service.name} is about to make {documents:,} calls: one for each document, more for long ones, "
-        f"none for cached or skipped ones. {left:,} of its {budget.limit:,} calls for {this_month()} are left."
+        f"none for cached or skipped ones. {left:,} of its {budget.limit:,} for {this_month()} are left."
         + (" The documents beyond that stay queued." if documents > left else "")
     )
 
@@ -179,7 +179,14 @@ class Budget:
         with self._counts(month) as (taken, refunded):
             if taken.advance(self.limit + refunded.seen) or taken.advance(self.limit + refunded.read()):
                 return month
-        raise UnavailableError(
+        raise self._exhausted(month)
+
+    def check(self) -> None:
+        if self.spent() >= self.limit:
+            raise self._exhausted(this_month())
+
+    def _exhausted(self, month: str) -> UnavailableError:
+        return UnavailableError(
             f"{self._service} has spent its budget of {self.limit:,} calls for {month}. The other documents "
             f'wait. To go on, add "{self._service}" = {max(1000, self.limit * 10)} under [calls.budgets].'
         )

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -13,6 +13,8 @@ import msgspec
 from corpusmill.document import Document
 from corpusmill.enrichers.budget import Allowance, CallSettings, folder_name, open_folder
 from corpusmill.model import Content
+
+Value = TypeVar("Value")
 
 DAY = 86400
 
@@ -52,12 +54,13 @@ class Cache:
             with suppress(Exception):
                 self._files.pipe_file(self._file(key), entry)
 
-    def through(self, doc: Document, key: str, fetch: Callable[[], Any]) -> Any:
+    def through(self, doc: Document, key: str, fetch: Callable[[], Value]) -> Value:
         """The cached value, or else what `fetch` returns. Threads with the same key share one call."""
         with self._lock:
             turn = self._fetching.setdefault(key, threading.Semaphore())
         with turn:
-            if (value := self.get(key)) is not None:
+            value: Value | None = self.get(key)
+            if value is not None:
                 doc.count("cacheHit")
                 return value
             value = fetch()

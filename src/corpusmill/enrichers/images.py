@@ -36,9 +36,19 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_SIMPLE_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP")
-"""Those whose metadata Pillow always reports."""
-_METADATA_KEYS = ("exif", "xmp", "photoshop", "iptc", "raw profile")
+_BARE_ENDINGS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
+"""How a file ends if nothing is appended, such as the film of a phone's motion photo."""
+_HARMLESS = (
+    "jfif",
+    "dpi",
+    "progress",
+    "adobe",
+    "gamma",
+    "srgb",
+    "chromaticity",
+    "transparency",
+    "icc_profile",
+)
 
 Image.init()
 pillow_heif.register_heif_opener()
@@ -91,8 +101,8 @@ def without_metadata(doc: Document) -> Content:
         raise Skip("media_type", doc.media_type, f"The position cannot be removed from {doc.media_type}")
     with _opened(doc.data) as image:
         image.load()  # A PNG may keep its metadata behind the pixels.
-        names = " ".join(str(key).lower() for key, value in image.info.items() if value)
-        if image.format in _SIMPLE_FORMATS and not any(key in names for key in _METADATA_KEYS):
+        ending = _BARE_ENDINGS.get(image.format or "")
+        if ending and doc.data.endswith(ending) and all(str(key).startswith(_HARMLESS) for key in image.info):
             return doc.content
         return named_jpeg(within_limits(_plain(image)), doc)
 
