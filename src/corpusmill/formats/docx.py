@@ -14,7 +14,7 @@ from corpusmill.document import Document
 from corpusmill.errors import DocumentError
 from corpusmill.formats import omml
 from corpusmill.formats.html import read_markup
-from corpusmill.formats.markup import Element
+from corpusmill.formats.markup import Element, names
 from corpusmill.formats.page import Article
 
 MAX_UNPACKED = 100_000_000
@@ -35,6 +35,16 @@ p[style-name='Source Code'] => pre:separator('\\n')
 r[style-name='Verbatim Char'] => code
 r[style-name='Emphasis'] => em
 """
+_TEXT_PART = re.compile(r"/(?:document|footnotes|endnotes|numbering|styles)\d*\.xml$")
+_LAYOUT = [
+    _W + name
+    for name in names(
+        "bCs color contextualSpacing docDefaults iCs ind jc kern lang lastRenderedPageBreak latentStyles "
+        "noProof pBdr proofErr rFonts sectPr shd spacing sz szCs tabs tblGrid tblPr tblStylePr tcBorders "
+        "tcMar tcW vAlign widowControl"
+    )
+]
+"""Most of a file's elements. They decide nothing here, and mammoth is slow to parse them."""
 _DAMAGE = (zipfile.BadZipFile, zlib.error, etree.XMLSyntaxError, ExpatError, OSError, KeyError, ValueError)
 _IGNORED_ELEMENT = re.compile(r"An unrecognised element was ignored: (?:\{.*\})?(\S+)")
 _ELEMENTS_WITH_TEXT = {"w:altChunk", "w:ruby", "w:subDoc", "w:customXml", "w:dir", "w:bdo"}
@@ -55,6 +65,8 @@ def read(doc: Document) -> Article:
             convert_image=mammoth.images.img_element(_no_source),
         )
     except _DAMAGE as error:
+        if "Excessive depth" in str(error):
+            raise DocumentError("limit", "nesting", "Its XML is nested over 256 levels deep") from error
         raise DocumentError("docx", "damaged", str(error)) from error
     for message in result.messages:
         if (ignored := _IGNORED_ELEMENT.match(message.message)) and ignored[1] in _ELEMENTS_WITH_TEXT:
@@ -90,16 +102,20 @@ def _properties(core: bytes | None) -> tuple[str, list[str]]:
 
 
 def _repack(parts: dict[str, bytes]) -> io.BytesIO:
-    """The document as mammoth gets it: without pictures, and with each equation as a run of TeX."""
+    """The document as mammoth gets it: without pictures and layout, and with equations as runs of TeX."""
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for name, data in parts.items():
-            archive.writestr(name, _equations_as_runs(data) if b"oMath" in data else data)
+            if _TEXT_PART.search(name):
+                root = _parse(data)
+                etree.strip_elements(root, *_LAYOUT)
+                _equations_to_runs(root)
+                data = etree.tostring(root)
+            archive.writestr(name, data)
     return file
 
 
-def _equations_as_runs(data: bytes) -> bytes:
-    root = _parse(data)
+def _equations_to_runs(root: Element) -> None:
     for equation in list(root.iter(f"{omml.M}oMath")):
         displayed = next(equation.iterancestors(f"{omml.M}oMathPara"), None) is not None
         tex = omml.to_tex(equation)
@@ -109,4 +125,3 @@ def _equations_as_runs(data: bytes) -> bytes:
         style.set(f"{_W}val", "corpusmill-display" if displayed else "corpusmill-inline")
         etree.SubElement(equation, f"{_W}t").text = tex
     etree.strip_tags(root, f"{omml.M}oMathPara")
-    return etree.tostring(root)

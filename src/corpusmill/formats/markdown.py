@@ -24,7 +24,12 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING}).enable(["table", "strikethrough"])
     # As in pandoc, a dollar beside a space or a digit is money: "from $5 to $10".
     parser.use(
-        dollarmath_plugin, allow_space=False, allow_digits=False, allow_labels=False, double_inline=True
+        dollarmath_plugin,
+        allow_space=False,
+        allow_digits=False,
+        allow_labels=False,
+        allow_blank_lines=False,
+        double_inline=True,
     )
     return parser.use(amsmath_plugin).use(footnote_plugin)
 

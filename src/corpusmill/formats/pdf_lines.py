@@ -36,7 +36,12 @@ class _Characters:
         self._font = ctypes.create_string_buffer(256)
 
     def line(self, text: str, start: int, page_number: int) -> Line:
-        first, middle, last = (self._index(start + offset) for offset in _samples(text))
+        half = len(text) // 2
+        while text[half].isspace():  # Most spaces are PDFium's own, and have no font.
+            half += 1
+        first, middle, last = start, start + half, start + len(text) - 1
+        if not self._same_indices:
+            first, middle, last = map(self._index, (first, middle, last))
         raw.FPDFText_GetCharOrigin(self._page, first, self._x, self._y)
         left, baseline = self._x.value, self._y.value
         raw.FPDFText_GetLooseCharBox(self._page, last, self._box)
@@ -51,26 +56,16 @@ class _Characters:
         return Line(text, page_number, left, self._box.right, baseline, size, bold)
 
     def _index(self, text_index: int) -> int:
-        if self._same_indices:
-            return text_index
         return int(raw.FPDFText_GetCharIndexFromTextIndex(self._page, text_index))
 
     def _size(self, index: int) -> float:
         raw.FPDFText_GetMatrix(self._page, index, self._matrix)
         scale = math.hypot(self._matrix.c, self._matrix.d)
-        return round(abs(float(raw.FPDFText_GetFontSize(self._page, index))) * scale, 1)
+        return int(abs(raw.FPDFText_GetFontSize(self._page, index)) * scale * 10 + 0.5) / 10
 
     def _bold(self, index: int) -> bool:
         length = raw.FPDFText_GetFontInfo(self._page, index, self._font, len(self._font), None)
         return 0 < length <= len(self._font) and bool(_BOLD.search(self._font.value))
-
-
-def _samples(text: str) -> tuple[int, int, int]:
-    """The first, middle and last character. Spaces are PDFium's own, and have no font."""
-    middle = len(text) // 2
-    while text[middle].isspace():
-        middle += 1
-    return 0, middle, len(text) - 1
 
 
 def lines_of(page: pypdfium2.PdfPage, number: int) -> list[Line]:
