@@ -61,6 +61,15 @@ def test_latexml_runs_no_code_of_the_bundle_and_reports_its_log(tmp_path):
     assert "paper.tex; line 3" in result.doc.log.text
 
 
+@needs("latexmlc")
+def test_latexml_reads_only_the_bundles_bibliography(tmp_path):
+    (tmp_path / "private.bib").write_text("@book{a, title={Confidential}}")
+    body = f"\\cite{{a,b}}\\bibliographystyle{{plain}}\\bibliography{{own,{tmp_path}/private}}"
+    result = Page(paper(body, {"own.bib": b"@book{b, title={Public}}"}), latexml)
+    assert "Public" in result.text
+    assert "Confidential" not in result.xhtml
+
+
 @needs("pandoc")
 def test_pandoc_reports_a_parse_error():
     with pytest.raises(DocumentError, match=r"pandoc:parse_error Error at .*paper.tex. .line"):

@@ -57,6 +57,10 @@ def test_the_bibliography_can_be_left_out(service, value):
     assert "A book." not in output
 
 
+def test_neighbouring_formulas_stay_apart():
+    assert text(document('<p><math alttext="a"/><math alttext="b"/>.</p>', XHTML)) == "$a$ $b$.\n"
+
+
 def test_malformed_input_names_the_place():
     with pytest.raises(DocumentError, match=r"xhtml:malformed .*line 1"):
         text(document("<p>", XHTML))

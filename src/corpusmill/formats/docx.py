@@ -15,7 +15,7 @@ from corpusmill.errors import DocumentError
 from corpusmill.formats import omml
 from corpusmill.formats.html import read_markup
 from corpusmill.formats.markup import Element, names
-from corpusmill.formats.page import Article
+from corpusmill.formats.page import Article, split_names
 
 MAX_UNPACKED = 100_000_000
 """Bytes of XML. Pictures are never unpacked, and do not count."""
@@ -98,7 +98,7 @@ def _properties(core: bytes | None) -> tuple[str, list[str]]:
     if not core:
         return "", []
     root = _parse(core)
-    return root.findtext("{*}title") or "", (root.findtext("{*}creator") or "").split(";")
+    return root.findtext("{*}title") or "", split_names(root.findtext("{*}creator") or "")
 
 
 def _repack(parts: dict[str, bytes]) -> io.BytesIO:

@@ -11,7 +11,7 @@ from corpusmill.errors import DocumentError
 from corpusmill.formats import formulas
 from corpusmill.formats.flow import Flow
 from corpusmill.formats.markup import Element, classes_of, copy_content, escape, name_of, names, text_of
-from corpusmill.formats.page import NOT_IN_XML, Article
+from corpusmill.formats.page import NOT_IN_XML, Article, split_names
 from corpusmill.text import decode
 
 # Browsers read on past these end tags, where libxml2 would start a second document.
@@ -47,7 +47,7 @@ def read_markup(doc: Document, text: str, *, guess_title: bool = True) -> Articl
     heading = _title_heading(root, guess_title)
     title = _meta(root, _TITLE_NAMES) or [_plain(root.find(".//head/title") if heading is None else heading)]
     byline = root.findall(".//header[@id='title-block-header']/p[@class='author']")  # pandoc's form
-    authors = [_first_line(author) for author in byline] or _meta(root, _AUTHOR_NAMES)
+    authors = _people(byline) or _meta(root, _AUTHOR_NAMES)
     anchors, notes = _links(root)
     return Article(Flow(doc, heading, notes, anchors).write(root), title[0], authors, language)
 
@@ -69,7 +69,7 @@ def _find(root: Element, class_name: str) -> list[Element]:
 def _read_latexml(article: Element) -> Article:
     """A page that has LaTeXML's structure already is only sanitised."""
     titles = _find(article, "ltx_title_document")
-    authors = [name for person in _find(article, "ltx_personname") for name in _first_line(person).split(",")]
+    authors = _people(_find(article, "ltx_personname"))
     return Article(copy_content(article).strip(), _plain(titles[0] if titles else None), authors)
 
 
@@ -89,9 +89,9 @@ def _plain(element: Element | None) -> str:
     return "".join(parts)
 
 
-def _first_line(person: Element) -> str:
-    """The name; the lines below it are the address."""
-    return _plain(person).partition(_LINE_BREAK)[0]
+def _people(bylines: list[Element]) -> list[str]:
+    """The names in each byline's first line; the lines below are the address."""
+    return [name for byline in bylines for name in split_names(_plain(byline).partition(_LINE_BREAK)[0])]
 
 
 def _meta(root: Element, wanted: tuple[str, ...]) -> list[str]:

@@ -8,6 +8,7 @@ from corpusmill.document import Document
 from corpusmill.formats.markup import escape, quote
 
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_AUTHOR_SEPARATOR = re.compile(r";|,? and | & ")
 _SECTIONS = ("section", "subsection", "subsubsection", "paragraph", "subparagraph")
 
 PARAGRAPH = ('<div class="ltx_para"><p class="ltx_p">', "</p></div>\n")
@@ -47,6 +48,15 @@ class Outline:
 
 def paragraph(text: str) -> str:
     return escape(text).join(PARAGRAPH)
+
+
+def split_names(authors: str) -> list[str]:
+    """A comma separates people only where each has a full name: "Noether, Emmy" is one person."""
+    names = []
+    for part in _AUTHOR_SEPARATOR.split(_clean(authors)):
+        people = [person.strip() for person in part.split(",") if person.strip()]
+        names += people if all(" " in person for person in people) else [part]
+    return names
 
 
 def publish(doc: Document, article: Article) -> str:

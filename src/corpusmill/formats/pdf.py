@@ -8,14 +8,13 @@ from pypdfium2 import raw
 from corpusmill.document import Document
 from corpusmill.errors import DocumentError
 from corpusmill.formats.markup import escape
-from corpusmill.formats.page import TITLE, Article, Outline, paragraph
+from corpusmill.formats.page import TITLE, Article, Outline, paragraph, split_names
 from corpusmill.formats.pdf_layout import Block, Layout, without_margins
 from corpusmill.formats.pdf_lines import Line, lines_of
 
 _NOT_A_TITLE = re.compile(
     r"untitled\b|microsoft word - |.*\.(?:docx?|dvi|e?ps|html?|indd|odt|pdf|tex)$", re.I
 )
-_AUTHOR_SEPARATOR = re.compile(r";|,? and | & ")
 _UNREADABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _STAMP_LENGTH = 80
 """A page with a picture all over it and fewer characters than this is a scan with a stamp."""
@@ -37,7 +36,7 @@ def read(doc: Document) -> Article:
     title_block = layout.title(blocks)
     if not title.strip() or _NOT_A_TITLE.match(title):
         title = layout.text(title_block) if title_block else ""
-    return Article(_body(blocks, title_block, layout), title, _names(authors))
+    return Article(_body(blocks, title_block, layout), title, split_names(authors))
 
 
 def _pages(doc: Document, pdf: pypdfium2.PdfDocument) -> list[list[Line]]:
@@ -85,12 +84,3 @@ def _body(blocks: list[Block], title: Block | None, layout: Layout) -> str:
         else:
             out.append(paragraph(text))
     return "".join(out) + outline.close()
-
-
-def _names(authors: str) -> list[str]:
-    """A comma separates people only where each has a full name: "Noether, Emmy" is one person."""
-    names = []
-    for part in _AUTHOR_SEPARATOR.split(authors):
-        people = [person.strip() for person in part.split(",")]
-        names += people if all(" " in person for person in people) else [part]
-    return names

@@ -10,6 +10,7 @@ from corpusmill.errors import DocumentError
 from corpusmill.formats.markup import UNREAD, Element, name_of, names, text_of
 
 _DONE = "done-already"
+"""The class of an item's label once it has been taken as the item's marker."""
 _KINDS = {
     name: kind
     for kind, found in {
@@ -198,7 +199,10 @@ class PlainText:
 
     def _inline(self, kind: str, element: Element) -> str:
         if kind == "math":
-            return f"${tex}$" if (tex := _tex(element)) else ""
+            # "$a$$b$" would read as the start of a display.
+            following = None if element.tail else element.getnext()
+            gap = " " if following is not None and following.tag == element.tag else ""
+            return f"${tex}${gap}" if (tex := _tex(element)) else ""
         if not kind:
             return self.content(element)
         if kind == "unread":
