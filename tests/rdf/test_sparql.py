@@ -68,7 +68,8 @@ def test_the_graphs_follow_the_results(corpus, store, request, monkeypatch):
     if store == "bulk":
         monkeypatch.setattr(embedded, "_BULK_SIZE", 0)
         monkeypatch.setattr(embedded, "BATCH_SIZE", 500)
-    assert len(values(BY_GRAPH, outside=outside)) == 5
+    first, indexed = (values(BY_GRAPH, outside=outside) for _ in range(2))
+    assert len(first) == 5 and indexed == first
     corpus.put({"a": note(10), "d": Status.FATAL})
     corpus.remove("e")
     corpus.queue("f")

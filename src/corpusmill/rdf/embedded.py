@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO
 
 import msgspec
@@ -19,17 +20,45 @@ from corpusmill.ledger.database import Ledger
 from corpusmill.rdf.graphs import Backlog, Graph, Position
 from corpusmill.store.places import index_folder
 
-BATCH_SIZE = 8 * 1024**2
+BATCH_SIZE = 16 * 1024**2
 MAX_LOADERS = 4
+_MEMORY_PER_BYTE = 20
+"""For a byte of N-Quads, with room for the query itself."""
 _BULK_SIZE = 256 * 1024
 """Less is added in a transaction, since each bulk load leaves files of its own."""
 
 
 @contextmanager
-def up_to_date(ledger: Ledger, corpus: Corpus) -> Iterator[Path]:
-    """The store's folder. Any number of processes can read it; none writes to it until they are done."""
+def dataset(ledger: Ledger, corpus: Corpus, memory: int) -> Iterator[Path]:
+    """The annotations as they are now: the index's folder, or a file of N-Quads that fits in `memory`.
+
+    Loading into memory takes a third of the CPU time of indexing, so the index waits for a second query.
+    """
     folder = index_folder(corpus.uid) / "rdf"
+    first_query = not folder.exists()
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if first_query:
+        with NamedTemporaryFile(dir=folder, suffix=".nq") as file:
+            if _dump(ledger, corpus, file, memory // _MEMORY_PER_BYTE):
+                yield Path(file.name)
+                return
+    with _up_to_date(ledger, corpus, folder) as store:
+        yield store
+
+
+def _dump(ledger: Ledger, corpus: Corpus, file: IO[bytes], limit: int) -> bool:
+    with ledger.reading() as connection:
+        for quads in _batches(Backlog(connection, corpus.id, None).graphs(), None):
+            file.write(quads)
+            if file.tell() > limit:
+                return False
+    file.flush()
+    return True
+
+
+@contextmanager
+def _up_to_date(ledger: Ledger, corpus: Corpus, folder: Path) -> Iterator[Path]:
+    """Any number of processes can read the store; none writes to it until they are done."""
     with (folder / "lock").open("w") as lock:
         with _turn(folder):
             fcntl.flock(lock, fcntl.LOCK_SH)

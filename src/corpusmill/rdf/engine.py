@@ -1,14 +1,16 @@
 """Answers one query in a process of its own, since nothing else can stop the engine in mid-query."""
 
 import math
+import os
 import resource
 import signal
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import msgspec
-from pyoxigraph import Store
+from pyoxigraph import RdfFormat, Store
 
 from corpusmill.errors import CorpusmillError, UsageError
 from corpusmill.rdf import queries
@@ -29,11 +31,11 @@ class _Reply(msgspec.Struct, frozen=True):
     failure: str = ""
 
 
-def ask(store: Path | None, request: Request) -> Answer:
-    """Nothing may write to the store meanwhile. With no store, the query is only checked."""
+def ask(dataset: Path | None, request: Request) -> Answer:
+    """`dataset` is a store's folder or a file of N-Quads. With none, the query is only checked."""
     if len(request.query) > queries.MAX_QUERY_LENGTH:
         raise UsageError(f"A query may have at most {queries.MAX_QUERY_LENGTH:,} characters.")
-    command = [sys.executable, "-P", "-m", __name__, str(store or "")]
+    command = [sys.executable, "-P", "-m", __name__, str(dataset or "")]
     try:
         child = subprocess.run(
             command, input=msgspec.msgpack.encode(request), capture_output=True, timeout=request.timeout
@@ -60,19 +62,26 @@ def timed_out(request: Request) -> CorpusmillError:
     )
 
 
-def _reply(store: str, request: Request) -> _Reply:
+def _reply(dataset: str, request: Request) -> _Reply:
     try:
         queries.check(request.query)
-        if not store:
+        if not dataset:
             return _Reply(Answer())
-        results = Store.read_only(store).query(
-            request.query, prefixes=PREFIXES, use_default_graph_as_union=True
-        )
+        results = _open(dataset).query(request.query, prefixes=PREFIXES, use_default_graph_as_union=True)
         return _Reply(queries.answer_of(results, request.max_rows))
     except UsageError as error:
         return _Reply(refusal=str(error))
     except (OSError, RuntimeError, SyntaxError) as error:
         return _Reply(failure=f"The query failed: {error}")
+
+
+@cache  # Kept to the end: freeing a large store takes a while.
+def _open(dataset: str) -> Store:
+    if Path(dataset).is_dir():
+        return Store.read_only(dataset)
+    store = Store()
+    store.bulk_load(path=dataset, format=RdfFormat.N_QUADS, lenient=True)
+    return store
 
 
 def _main() -> None:
@@ -83,6 +92,8 @@ def _main() -> None:
     memory = request.memory if ceiling == resource.RLIM_INFINITY else min(request.memory, ceiling)
     resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     sys.stdout.buffer.write(msgspec.msgpack.encode(_reply(sys.argv[1], request)))
+    sys.stdout.flush()
+    os._exit(0)
 
 
 if __name__ == "__main__":

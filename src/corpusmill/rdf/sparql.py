@@ -42,5 +42,5 @@ def query(
         engine.ask(None, request)
         outside_store.catch_up(ledger, found)
         return outside_store.ask(found, request)
-    with embedded.up_to_date(ledger, found) as store:
-        return engine.ask(store, request)
+    with embedded.dataset(ledger, found, request.memory) as dataset:
+        return engine.ask(dataset, request)
