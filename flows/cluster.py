@@ -10,7 +10,7 @@ import dask
 import dask.system
 import distributed
 from prefect.context import FlowRunContext
-from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner
 
 from corpusmill.flows.prefect_server import LOOPBACK
 from corpusmill.settings import RunSettings
@@ -46,7 +46,7 @@ def attached(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
             local = stack.enter_context(_local_cluster(workers or RunSettings.load().workers))
             runner.address = local.scheduler_address
             runner.client_kwargs["security"] = local.security
-        client = runner.client
+        client: Any = runner.client
         stack.callback(client.close)
         yield Cluster(client, max(1, sum(client.nthreads().values())))
 

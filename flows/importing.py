@@ -31,6 +31,8 @@ def import_sources(session: Session, pump: Pump) -> None:
 
 def _submit(session: Session, slots: int) -> Iterator[list[Step]]:
     number = 0
+    with session.ledger.reading() as connection:
+        purged = imports.purged_ids(connection, session.corpus.id)
     for found in session.surveys:
         source = found.source
         for units in _partitions(found.unread, slots):
@@ -38,7 +40,14 @@ def _submit(session: Session, slots: int) -> Iterator[list[Step]]:
                 return
             number += 1
             order = ImportOrder(
-                source.id, source.url, source.filters, units, session.folder, session.token, time.time()
+                source.id,
+                source.url,
+                source.filters,
+                units,
+                session.folder,
+                session.token,
+                time.time(),
+                purged,
             )
             task = import_partition.with_options(task_run_name=f"import {number}")
             yield [Step(IMPORT, task.submit(msgspec.msgpack.encode(order)), partial(_commit, session, order))]
@@ -60,15 +69,15 @@ def _partitions(units: Sequence[Unit], slots: int) -> Iterator[list[Unit]]:
 
 def _commit(session: Session, order: ImportOrder, result: bytes) -> None:
     summary = msgspec.msgpack.decode(result, type=ImportSummary)
-    run_id, unit_ids = session.run_id, range(0)
-    for pack in summary.packs or [None]:
-        listing = take_listing(order.folder, pack.id) if pack else []
-        with session.ledger.changing(session.corpus.id) as change:
-            unit_ids = unit_ids or imports.begin_units(change, order.source_id, order.units)
-            if pack:
-                imports.add_entries(change, run_id, unit_ids, pack, listing)
-            if pack is None or pack is summary.packs[-1]:
-                imports.finish_units(change, [unit_ids[place] for place in summary.read])
+    run_id, ledger, corpus_id = session.run_id, session.ledger, session.corpus.id
+    with ledger.changing(corpus_id) as change:
+        unit_ids = imports.begin_units(change, order.source_id, order.units)
+    for pack in summary.packs:
+        listing = take_listing(order.folder, pack.id)
+        with ledger.changing(corpus_id) as change:
+            imports.add_entries(change, run_id, unit_ids, pack, listing)
+    with ledger.changing(corpus_id) as change:
+        imports.finish_units(change, [unit_ids[place] for place in summary.read])
     session.advance(IMPORT, len(summary.read))
     if summary.failure:
         session.fail(IMPORT, summary.failure)

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-import dask
 import msgspec
+from dask.base import annotate
 
 from corpusmill import lineup, planning
 from corpusmill.enrichers import budget
@@ -88,13 +88,11 @@ def _submit(
         futures: dict[str, Any] = {}
         steps = []
         for name in (name for name in going if name in partition.jobs):
-            assignment, sources = assignments[name], planning.sources_of(assignments[name])
-            order = Order(
-                assignment, session.folder, session.token, time.time(), sources, partition.jobs[name]
-            )
+            assignment = assignments[name]
+            order = Order(assignment, session.folder, session.token, time.time(), partition.jobs[name])
             task = run_service.with_options(name=name, task_run_name=f"{name} {number}")
-            with dask.annotate(**({"resources": needs} if (needs := assignment.service.needs) else {})):
-                upstream = [futures[source] for source in sources if source in futures]
+            with annotate(**({"resources": needs} if (needs := assignment.service.needs) else {})):
+                upstream = [futures[source] for source in assignment.sources if source in futures]
                 futures[name] = task.submit(msgspec.msgpack.encode(order), upstream)
             commit = partial(_commit, session, planner, assignment, partition.as_of, partition.mean_weight)
             steps.append(Step(name, futures[name], commit))

@@ -18,11 +18,15 @@ from corpusmill.log import Level
 from corpusmill.model import IMPORT, Status
 from corpusmill.registry import Registry
 from corpusmill.service import Service
+from corpusmill.settings import read_section
 from corpusmill.store import places
 
 
 class Watcher:
     """Is told how a run is going. This one ignores it."""
+
+    reserved_run: int | None = None
+    """A run that was recorded beforehand, which the session takes over."""
 
     def started(self, run_id: int) -> None: ...
 
@@ -50,7 +54,9 @@ class Session:
         """A run is recorded once it does something, so that idle scheduled runs leave no trace."""
         if self._run_id is None:
             with self.ledger.writing() as connection:
-                self._run_id = runs.start(connection, self.corpus.id, self.request.kind)
+                self._run_id = runs.start(
+                    connection, self.corpus.id, self.request.kind, self.watcher.reserved_run
+                )
             self.watcher.started(self._run_id)
         return self._run_id
 
@@ -164,6 +170,7 @@ def open_session(request: Request, watcher: Watcher | None = None) -> Iterator[S
             if not session.has_unread:
                 session.remove_gone()
             yield session
+            _update_outside_store(session)
         except (CancelledError, KeyboardInterrupt):
             session._end(runs.CANCELLED)
             raise
@@ -172,6 +179,13 @@ def open_session(request: Request, watcher: Watcher | None = None) -> Iterator[S
             session._end(runs.FAILED, str(error) if known else f"{type(error).__name__}: {error}")
             raise
         session._end(runs.COMPLETED)
+
+
+def _update_outside_store(session: Session) -> None:
+    if read_section("sparql").get("query_url"):
+        from corpusmill.rdf import outside
+
+        outside.catch_up(session.ledger, session.corpus)
 
 
 def _prepare(ledger: Ledger, target: binding.Target, request: Request, watcher: Watcher) -> Session:

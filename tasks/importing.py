@@ -7,12 +7,13 @@ from contextlib import suppress
 import msgspec
 
 from corpusmill.errors import CancelledError, DocumentError, UnavailableError
-from corpusmill.model import Status
+from corpusmill.model import Status, digest_of
 from corpusmill.sources.model import Entry
 from corpusmill.store.filesystems import open_place, reaching
 from corpusmill.store.packs import PackWriter, pack_url
-from corpusmill.supervision.crew import Crew, ended
+from corpusmill.supervision.crew import Crew
 from corpusmill.supervision.frames import Pulse
+from corpusmill.supervision.gate import ended
 from corpusmill.supervision.process import Fault
 from corpusmill.tasks import records
 from corpusmill.work import Imported, ImportOrder, ImportSummary, PackFacts
@@ -65,7 +66,8 @@ def _entries(
             else:
                 for entry in read_unit(order.url, unit, order.filters):
                     pulse.beat()
-                    yield place, entry
+                    if not (order.purged and digest_of(entry.id) in order.purged):
+                        yield place, entry
         except UnavailableError as error:
             summary.failure = str(error)
             return

@@ -21,5 +21,5 @@ def _run_service(order: bytes, prerequisites: list[bytes]) -> bytes:
 
 
 # The functions keep their own names, so that they are pickled by reference and not with their globals.
-import_partition = task(_import_partition, name="import", cache_policy=NO_CACHE, persist_result=False)
-run_service = task(_run_service, name="service", cache_policy=NO_CACHE, persist_result=False)
+import_partition = task(name="import", cache_policy=NO_CACHE, persist_result=False)(_import_partition)
+run_service = task(name="service", cache_policy=NO_CACHE, persist_result=False)(_run_service)

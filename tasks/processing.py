@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from time import perf_counter
 
 from corpusmill.errors import CancelledError, UnavailableError
-from corpusmill.model import Content, Outcome, digest_of
+from corpusmill.model import Content, Outcome
 from corpusmill.store.packs import PackReader, PackWriter
 from corpusmill.supervision import gate
 from corpusmill.supervision.crew import Crew
@@ -67,7 +67,7 @@ class _Processing:
 
     def _admitted(self, upstream: Sequence[Summary]) -> Iterator[tuple[Job, int, Input]]:
         """The jobs that the service has to see. The others are settled on the way."""
-        sources, service = self._order.sources, self._service
+        sources, service = self._order.assignment.sources, self._service
         made = {summary.service: _stored(summary) for summary in upstream}
         for job in self._order.jobs:
             inputs = [
@@ -78,7 +78,7 @@ class _Processing:
             if len(inputs) < len(sources):
                 continue
             refusal = gate.held_back(zip(sources, [stored.status for stored in inputs], strict=True))
-            fingerprint = digest_of(refusal.log if refusal else [s.digest for s in inputs], job.properties)
+            fingerprint = gate.inputs_digest(refusal, [stored.digest for stored in inputs], job.properties)
             if job.previous and job.previous[0] == fingerprint:
                 self._summary.kept[job.document] = job.previous[1]
                 continue

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from corpusmill.api.comparing import diff as diff
     from corpusmill.api.corpora import list_corpora as list_corpora
     from corpusmill.api.corpora import remove_corpus as remove_corpus
     from corpusmill.api.outputs import show as show
@@ -17,7 +18,12 @@ if TYPE_CHECKING:
     from corpusmill.api.services import disable_service as disable_service
     from corpusmill.api.services import enable_service as enable_service
     from corpusmill.api.services import list_services as list_services
+    from corpusmill.api.trials import trial as trial
     from corpusmill.api.trying import try_service as try_service
+    from corpusmill.api.upkeep import check as check
+    from corpusmill.api.upkeep import gc as gc
+    from corpusmill.api.upkeep import purge as purge
+    from corpusmill.api.upkeep import rollback as rollback
     from corpusmill.decorators import aggregator as aggregator
     from corpusmill.decorators import analyzer as analyzer
     from corpusmill.decorators import converter as converter
@@ -38,6 +44,9 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that `corpusmill.tex` and a service's process import only what they need.
 _EXPORTS = {
+    "api.comparing": ("diff",),
+    "api.trials": ("trial",),
+    "api.upkeep": ("check", "gc", "purge", "rollback"),
     "api.corpora": ("list_corpora", "remove_corpus"),
     "api.outputs": ("show",),
     "api.reports": ("report",),

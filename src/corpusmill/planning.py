@@ -10,7 +10,7 @@ from corpusmill.ledger.documents import entries_of
 from corpusmill.ledger.results import QUEUED, Result
 from corpusmill.model import IMPORT, Status
 from corpusmill.providers import provider_class
-from corpusmill.service import Service
+from corpusmill.service import Service, declared
 from corpusmill.work import Assignment, Job, Stored
 
 PARTITIONS_PER_SLOT = 2
@@ -37,10 +37,6 @@ class Partition:
     jobs: dict[str, list[Job]]
     """By service, prerequisites first. Services with nothing to do here are left out."""
     mean_weight: float
-
-
-def sources_of(assignment: Assignment) -> list[str]:
-    return [name for name in assignment.service.prerequisites if name not in assignment.resources]
 
 
 def waves(services: Mapping[str, Service]) -> list[tuple[list[str], int | None]]:
@@ -125,7 +121,7 @@ class Planner:
     def _read_window(self, after: int) -> tuple[int, int, dict[int, int], dict[str, dict[int, Job]]] | None:
         """Its last id, the corpus's last change, each document's weight, and each service's jobs."""
         track_ids = [self._tracks[name].id for name in self._assignments]
-        needed = {IMPORT, *self._assignments, *(s for a in self._assignments.values() for s in sources_of(a))}
+        needed = {IMPORT, *self._assignments, *(s for a in self._assignments.values() for s in a.sources)}
         with self._ledger.reading() as connection:
             as_of = corpora.by_id(connection, self._corpus_id).last_change
             unfinished = selections.unfinished(self._corpus_id, track_ids)
@@ -140,7 +136,7 @@ class Planner:
                 if assignment.service.properties:
                     found = properties.effective(connection, self._corpus_id, list(jobs[name]), name)
                     for id, job in jobs[name].items():
-                        job.properties = assignment.service.declared(found[id])
+                        job.properties = declared(assignment.service.properties, found[id])
         imported = rows[IMPORT]
         in_pack_order = sorted(ids, key=lambda id: (imported[id].pack, imported[id].place))
         return ids[-1], as_of, {id: weight(imported[id].size) for id in in_pack_order}, jobs
@@ -155,7 +151,7 @@ def _jobs(
 ) -> dict[int, Job]:
     """The queued documents whose every prerequisite is finished or planned."""
     own = rows[assignment.service.name]
-    sources = [(rows[name], planned.get(name, {})) for name in sources_of(assignment)]
+    sources = [(rows[name], planned.get(name, {})) for name in assignment.sources]
     jobs = {}
     for id in ids:
         row = own.get(id)

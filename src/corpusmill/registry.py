@@ -117,8 +117,8 @@ class Registry:
             )
         return found
 
-    def add(self, new: Iterable[Service], origin: Path | str) -> list[Service]:
-        """Check the services and store them: all, or none."""
+    def checked(self, new: Iterable[Service]) -> dict[str, Service]:
+        """The services with their prerequisites' plain names, unless one could not be registered."""
         added = {service.name: service for service in new}
         known = self.services | added
         added = {name: _with_plain_names(service, known) for name, service in added.items()}
@@ -129,6 +129,11 @@ class Registry:
                 _check(service, known)
             elif service.input in added:
                 _check_input(service, known)
+        return added
+
+    def add(self, new: Iterable[Service], origin: Path | str) -> list[Service]:
+        """Check the services and store them: all, or none."""
+        added = self.checked(new)
         private_folder("services")
         for name, service in added.items():
             self.registered[name] = Registration(service, str(origin))

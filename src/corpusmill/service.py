@@ -1,6 +1,7 @@
 """A service's signature: plain data, which is stored, compared and sent to workers."""
 
 import re
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
@@ -62,15 +63,14 @@ class Service(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     def prerequisites(self) -> tuple[str, ...]:
         return (self.input, *self.requires)
 
-    def declared(self, properties: Properties) -> Properties:
-        """The part of a document's properties that this service reads."""
-        if "*" in self.properties:
-            return properties
-        return {name: properties[name] for name in self.properties if name in properties}
-
     def takes(self, media_type: str) -> bool:
         return not self.accepts or any(fnmatchcase(media_type, pattern) for pattern in self.accepts)
 
 
 def identifier(text: str) -> str:
     return re.sub(r"[ .-]", "_", re.sub(r"[^\w .-]", "", text.lower()))
+
+
+def declared(names: Sequence[str], properties: Properties) -> Properties:
+    """The part of a document's properties that a service with these `properties` reads."""
+    return properties if "*" in names else {name: properties[name] for name in names if name in properties}

@@ -91,7 +91,7 @@ def write_atomically(path: Path, data: bytes) -> None:
     os.replace(file.name, path)
 
 
-class RunSettings(Section):
+class RunSettings(Section, frozen=True):
     section: ClassVar[str] = "run"
     services: tuple[str, ...] = ("xhtml", "tei", "wordcount", "ngrams")
     workers: int = 0

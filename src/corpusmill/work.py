@@ -17,6 +17,11 @@ class Assignment(msgspec.Struct, frozen=True):
     resources: dict[str, bytes] = {}
     """What `resources.reading.Resource` needs to open each prerequisite aggregator's resource."""
 
+    @property
+    def sources(self) -> list[str]:
+        """The services whose outputs for the same document it reads, its input first."""
+        return [name for name in self.service.prerequisites if name not in self.resources]
+
 
 class Stored(msgspec.Struct, array_like=True, gc=False):
     """Where a finished result is."""
@@ -33,7 +38,7 @@ class Job(msgspec.Struct, array_like=True, gc=False):
     document: int
     entry: str
     inputs: list[Stored | None]
-    """For each of the order's `sources`; None where an earlier task of the partition makes it."""
+    """For each of the assignment's `sources`; None where an earlier task of the partition makes it."""
     properties: Properties | None = None
     previous: tuple[int, Stored] | None = None
     """A result of the same code, with the digest of its inputs. It stands if they have not changed."""
@@ -48,8 +53,6 @@ class Order(msgspec.Struct):
     token: str
     """Names the run, for cancelling it."""
     planned: float
-    sources: list[str]
-    """The services whose outputs it reads, its input first."""
     jobs: list[Job]
 
 
@@ -102,6 +105,8 @@ class ImportOrder(msgspec.Struct):
     folder: str
     token: str
     planned: float
+    purged: set[int]
+    """The digests of the entry ids that must not be imported."""
 
 
 class Imported(msgspec.Struct, array_like=True, gc=False):

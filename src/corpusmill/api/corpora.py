@@ -6,6 +6,7 @@ from corpusmill import lineup
 from corpusmill.ledger import corpora
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.locks import corpus_lock
+from corpusmill.settings import read_section
 from corpusmill.store import places
 
 
@@ -32,6 +33,10 @@ def remove_corpus(name: str) -> None:
     with corpus_lock(ledger, name):
         with ledger.reading() as connection:
             corpus = corpora.get(connection, name)
+        if read_section("sparql").get("query_url"):
+            from corpusmill.rdf import outside
+
+            outside.forget(name)
         with ledger.changing(corpus.id) as change:
             corpora.remove(change)
         places.delete_corpus_files(corpus.store, corpus.uid)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Any
 
@@ -10,30 +9,19 @@ import msgspec
 
 from corpusmill import assignments
 from corpusmill.errors import UsageError
-from corpusmill.model import IMPORT, Outcome
+from corpusmill.model import IMPORT
 from corpusmill.providers import provider_class
 from corpusmill.registry import Registry
 from corpusmill.settings import parse_size
 from corpusmill.sources.model import Entry
-from corpusmill.supervision.chain import run_chain
+from corpusmill.supervision.chain import InHand, run_in_hand
 from corpusmill.supervision.crew import Crew
 
 _BATCH_BYTES = 1 << 20
 _BATCH_ENTRIES = 256
 
 
-@dataclass(frozen=True)
-class Tried:
-    entry: str
-    outcomes: dict[str, Outcome]
-    """By service, from the import to the service that was asked for."""
-
-    @property
-    def outcome(self) -> Outcome:
-        return next(reversed(self.outcomes.values()))
-
-
-def try_service(service: str, *paths: str | PathLike[str], **arguments: Any) -> Iterator[Tried]:
+def try_service(service: str, *paths: str | PathLike[str], **arguments: Any) -> Iterator[InHand]:
     """Try it on files, archives and folders. It takes the arguments of `try_entries`."""
     from corpusmill.sources.reading import read_path
 
@@ -48,7 +36,7 @@ def try_entries(
     timeout: float | None = None,
     memory: str | int | None = None,
     show_output: bool = False,
-) -> Iterator[Tried]:
+) -> Iterator[InHand]:
     """Run the service and its prerequisites. `show_output` passes on what they print."""
     registry = Registry()
     services = registry.with_prerequisites([service])
@@ -70,7 +58,10 @@ def try_entries(
             chain.append(msgspec.structs.replace(assignment, service=ready))
         crew = stack.enter_context(Crew(show_output=show_output))
         for batch in _batches(entries):
-            yield from map(Tried, [entry.id for entry in batch], run_chain(crew, chain, batch))
+            docs = [InHand(entry.id, {IMPORT: entry.outcome}) for entry in batch]
+            for assignment in chain:
+                run_in_hand(crew, assignment, docs)
+            yield from docs
 
 
 def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:

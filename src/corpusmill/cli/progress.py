@@ -47,6 +47,7 @@ class _Bars(Watcher):
         self._bars[""] = self.display.add_task("starting Prefect and Dask", total=None)
 
     def progress(self, step: str, done: int, total: int) -> None:
+        self.display.start()
         if "" in self._bars:
             self.display.remove_task(self._bars.pop(""))
         if step not in self._bars:

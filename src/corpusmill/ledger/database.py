@@ -23,7 +23,7 @@ _DRIVERS = {
 _SQLITE_WAIT_SECONDS = 120
 
 
-class LedgerSettings(Section):
+class LedgerSettings(Section, frozen=True):
     section: ClassVar[str] = "ledger"
     url: str = ""
 

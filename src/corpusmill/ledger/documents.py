@@ -10,7 +10,7 @@ from corpusmill.ledger.corpora import Corpus
 from corpusmill.ledger.schema.core import documents
 
 
-def document_id(connection: Connection, corpus: Corpus, entry: str) -> int:
+def document_id(connection: Connection, corpus: Corpus, entry: str, *, removed_too: bool = False) -> int:
     row = connection.execute(
         select(documents.c.id, documents.c.unit_id).where(
             documents.c.corpus_id == corpus.id, documents.c.entry == entry
@@ -21,7 +21,7 @@ def document_id(connection: Connection, corpus: Corpus, entry: str) -> int:
             f"{corpus.name} has no entry {entry!r}. "
             f"`corpusmill report {corpus.name} import ok` lists its entries."
         )
-    if row.unit_id is None:
+    if row.unit_id is None and not removed_too:
         raise NotFoundError(f"{entry!r} is no longer in the source of {corpus.name}.")
     return int(row.id)
 

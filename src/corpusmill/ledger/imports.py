@@ -14,9 +14,9 @@ from corpusmill.ledger import commits, corpora, queueing, results, tracks
 from corpusmill.ledger.bulk import chunks, delete_rows, insert_rows, select_in
 from corpusmill.ledger.database import Change
 from corpusmill.ledger.results import Replacement, Result
-from corpusmill.ledger.schema.core import copies, documents, units
+from corpusmill.ledger.schema.core import copies, documents, purged, units
 from corpusmill.ledger.tracks import Track
-from corpusmill.model import IMPORT, Status
+from corpusmill.model import IMPORT, Status, digest_of
 from corpusmill.sources.model import Unit
 from corpusmill.work import Imported, PackFacts
 
@@ -159,6 +159,11 @@ def _with_clash(row: Result) -> Result:
 
 
 def _replace_results(change: Change, track: Track, run_id: int, replacements: list[Replacement]) -> None:
+    # A document that was read again and is as it was stays the work of the run that first read it.
+    replacements = [
+        (old, new._replace(run_id=old.run_id) if old and new and _gist(old) == _gist(new) else new)
+        for old, new in replacements
+    ]
     results.write(change, track, replacements)
     differing = [old for old, new in replacements if old and new and _gist(old) != _gist(new)]
     results.remember(change, differing, run_id)
@@ -219,6 +224,14 @@ def forget_retired(change: Change) -> None:
     change.connection.execute(
         delete(units).where(units.c.corpus_id == change.corpus_id, units.c.state == RETIRED, unused)
     )
+
+
+def purged_ids(connection: Connection, corpus_id: int) -> set[int]:
+    return set(connection.scalars(select(purged.c.digest).where(purged.c.corpus_id == corpus_id)))
+
+
+def is_purged(connection: Connection, corpus_id: int, entry: str) -> bool:
+    return digest_of(entry) in purged_ids(connection, corpus_id)
 
 
 def copies_of(connection: Connection, document_id: int) -> tuple[str, list[str]]:

@@ -89,11 +89,11 @@ def write(change: Change, track: Track, replacements: Sequence[Replacement]) -> 
     new = [row for _, row in replacements if row]
     delete_rows(connection, results, [row[:2] for row in old])
     insert_rows(connection, results, new)
-    counters.adjust(connection, track.id, _shown(old), _shown(new))
+    counters.adjust(connection, track.id, shown(old), shown(new))
     changes.record(change, track.service, {row.document_id for row in old + new})
 
 
-def _shown(rows: list[Result]) -> list[counters.Shown]:
+def shown(rows: Sequence[Result]) -> list[counters.Shown]:
     return [
         (row.document_id, row.state, _decode_messages(row.messages) if row.messages else ())
         for row in rows

@@ -40,7 +40,10 @@ class Event(NamedTuple):
     message: str
 
 
-def start(connection: Connection, corpus_id: int, kind: str) -> int:
+def start(connection: Connection, corpus_id: int, kind: str, reserved: int | None = None) -> int:
+    if reserved is not None:
+        save(connection, reserved, corpus_id=corpus_id, state=RUNNING, finished=None)
+        return reserved
     inserted = connection.execute(
         insert(runs).values(corpus_id=corpus_id, kind=kind, state=RUNNING, started=time.time())
     )

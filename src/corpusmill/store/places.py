@@ -9,7 +9,7 @@ from corpusmill.settings import Section, home
 from corpusmill.store.filesystems import normalise, open_place, reaching
 
 
-class StoreSettings(Section):
+class StoreSettings(Section, frozen=True):
     section: ClassVar[str] = "store"
     url: str = ""
 

@@ -1,40 +1,45 @@
-"""Run services on documents that are in hand, with no ledger, Prefect or Dask."""
+"""Run a service on documents that are in hand, with no ledger, Prefect or Dask."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from corpusmill.model import IMPORT, Outcome, Properties
-from corpusmill.sources.model import Entry
+from corpusmill.model import Outcome, Properties
+from corpusmill.service import declared
 from corpusmill.supervision import gate
 from corpusmill.supervision.crew import Crew
 from corpusmill.supervision.frames import Input
 from corpusmill.work import Assignment
 
 
-def run_chain(
-    crew: Crew, assignments: Iterable[Assignment], entries: Sequence[Entry]
-) -> list[dict[str, Outcome]]:
-    """Each entry's outcomes by service name. Prerequisites come first among the assignments."""
-    outcomes = [{IMPORT: entry.outcome} for entry in entries]
-    for assignment in assignments:
-        service = assignment.service
-        sources = [name for name in service.prerequisites if name not in assignment.resources]
-        admitted: list[tuple[dict[str, Outcome], Input]] = []
-        for entry, known in zip(entries, outcomes, strict=True):
-            refusal = gate.held_back((name, known[name].status) for name in sources)
-            contents = {name: content for name in sources if (content := known[name].content)}
-            if refusal := refusal or gate.turned_away(service, contents[service.input]):
-                known[service.name] = refusal
-                continue
-            properties = service.declared(_properties(known)) if service.properties else None
-            admitted.append((known, Input(entry.id, contents.pop(service.input), properties, contents)))
-        for index, outcome in crew.process(assignment, [item for _, item in admitted]):
-            admitted[index][0][service.name] = outcome
-    return outcomes
+@dataclass(frozen=True)
+class InHand:
+    entry: str
+    outcomes: dict[str, Outcome]
+    """By service, from the import on."""
+
+    @property
+    def outcome(self) -> Outcome:
+        """The last service's."""
+        return next(reversed(self.outcomes.values()))
+
+    @property
+    def properties(self) -> Properties:
+        found = (outcome.properties or {} for outcome in reversed(self.outcomes.values()))
+        return {name: value for properties in found for name, value in properties.items()}
 
 
-def _properties(outcomes: dict[str, Outcome]) -> Properties:
-    return {
-        name: value
-        for outcome in reversed(outcomes.values())
-        for name, value in (outcome.properties or {}).items()
-    }
+def run_in_hand(crew: Crew, assignment: Assignment, docs: Sequence[InHand]) -> None:
+    """Add the service's outcome to each document, which must have those of its prerequisites."""
+    service = assignment.service
+    admitted: list[tuple[InHand, Input]] = []
+    for doc in docs:
+        known = {name: doc.outcomes[name] for name in assignment.sources}
+        contents = {name: outcome.content for name, outcome in known.items() if outcome.content}
+        refusal = gate.held_back((name, outcome.status) for name, outcome in known.items())
+        if refusal := refusal or gate.turned_away(service, contents[service.input]):
+            doc.outcomes[service.name] = refusal
+        else:
+            properties = declared(service.properties, doc.properties) if service.properties else None
+            admitted.append((doc, Input(doc.entry, contents.pop(service.input), properties, contents)))
+    for index, outcome in crew.process(assignment, [item for _, item in admitted]):
+        admitted[index][0].outcomes[service.name] = outcome

@@ -10,10 +10,10 @@ from itertools import islice
 from typing import Any, Self
 
 from corpusmill.errors import CancelledError, CorpusmillError, DocumentError, UnavailableError
-from corpusmill.log import Log
 from corpusmill.model import Outcome, Status, digest_of
 from corpusmill.supervision.environment import environment_for, redactor
 from corpusmill.supervision.frames import Batch, Call, Input, Outcomes, Ready, Returned, Start
+from corpusmill.supervision.gate import ended
 from corpusmill.supervision.process import ChildProcess, Fault, memory_fault
 from corpusmill.work import Assignment
 
@@ -21,13 +21,6 @@ START_SECONDS = 1800
 """For starting a service, which may download a model."""
 # A provider that waits on others keeps the time limit itself, and knows better which document it was.
 _OUTSIDE_GRACE_SECONDS = 5
-
-
-def ended(status: Status, error: DocumentError, seconds: float = 0.0) -> Outcome:
-    """The outcome of a document that the service did not get to answer for."""
-    log = Log()
-    log.add(status.value, error.category, error.what, error.details)
-    return Outcome(status, None, log.text, log.messages, seconds=seconds)
 
 
 class Crew:

@@ -3,9 +3,16 @@
 from collections.abc import Iterable
 
 from corpusmill.errors import DocumentError
-from corpusmill.model import PASSING, Content, Outcome, Status
+from corpusmill.log import Log
+from corpusmill.model import PASSING, Content, Outcome, Properties, Status, digest_of
 from corpusmill.service import Service
-from corpusmill.supervision.crew import ended
+
+
+def ended(status: Status, error: DocumentError, seconds: float = 0.0) -> Outcome:
+    """The outcome of a document that the service did not get to answer for."""
+    log = Log()
+    log.add(status.value, error.category, error.what, error.details)
+    return Outcome(status, None, log.text, log.messages, seconds=seconds)
 
 
 def held_back(prerequisites: Iterable[tuple[str, Status]]) -> Outcome | None:
@@ -16,6 +23,11 @@ def held_back(prerequisites: Iterable[tuple[str, Status]]) -> Outcome | None:
     name, status = min(unmet, key=lambda pair: pair[1] is Status.SKIPPED)
     cause = DocumentError("prerequisite", name, f"{name} ended as {status}.")
     return ended(Status.SKIPPED if status is Status.SKIPPED else Status.BLOCKED, cause)
+
+
+def inputs_digest(refusal: Outcome | None, digests: list[int | None], properties: Properties | None) -> int:
+    """The inputs' part of a fingerprint. What `held_back` refused depends only on why it did."""
+    return digest_of(refusal.log if refusal else digests, properties)
 
 
 def turned_away(service: Service, content: Content) -> Outcome | None:

@@ -65,6 +65,15 @@ copies = Table(
     Column("unit_id", BigInteger, primary_key=True, autoincrement=False),
 )
 
+# The digests of purged entry ids, which no import brings back.
+purged = Table(
+    "purged",
+    metadata,
+    Column("corpus_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("digest", BigInteger, primary_key=True, autoincrement=False),
+    info=KEPT,
+)
+
 # A track is one service on one corpus.
 tracks = Table(
     "tracks",
