@@ -1,0 +1,133 @@
+"""Do long work in the background, each piece as a run in a process of its own."""
+
+import os
+import pickle
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from corpusmill.api.permissions import User
+from corpusmill.api.runs import Run, get_run
+from corpusmill.api.serve_settings import ServeSettings
+from corpusmill.errors import CorpusmillError, NotFoundError
+from corpusmill.ledger import jobs, runs
+from corpusmill.ledger.database import open_ledger
+from corpusmill.ledger.locks import is_locked
+from corpusmill.settings import home
+
+MAX_UNFINISHED = 100
+GRACE_SECONDS = 20
+"""How long a cancelled job has for keeping what it has finished."""
+
+_LOOK_SECONDS = 0.5
+_DIED = "Its process ended before it did."
+
+Work = Callable[..., Any]
+"""Can be pickled, takes `watcher=`, and returns plain data."""
+
+
+class BusyError(CorpusmillError):
+    """Too much is waiting already."""
+
+
+class _Job:
+    def __init__(self, run_id: int, corpus: str, work: Work) -> None:
+        self.run_id, self.corpus, self._message = run_id, corpus, pickle.dumps((run_id, work))
+        self.running = False
+        self.stopping = threading.Event()
+        self.thread = threading.Thread(target=self._see_through, daemon=True)
+
+    def _see_through(self) -> None:
+        ending: tuple[str, str | None] = (runs.CRASHED, _DIED)
+        try:
+            while not (self._is_cancelled() or self._take_turn()):
+                with _changed:
+                    _changed.wait(_LOOK_SECONDS)
+            if self.running:
+                self._perform()
+            if self._is_cancelled():
+                ending = (runs.CANCELLED, None)
+        finally:
+            with _changed:
+                _jobs.remove(self)
+                _changed.notify_all()
+            with open_ledger().writing() as connection:
+                jobs.end(connection, self.run_id, *ending)
+
+    def _is_cancelled(self) -> bool:
+        with open_ledger().reading() as connection, suppress(NotFoundError):
+            return self.stopping.is_set() or runs.get(connection, self.run_id).cancel_requested
+        return True
+
+    def _take_turn(self) -> bool:
+        """A corpus's jobs go one at a time, in order, and after any run that something else started."""
+        with _changed:
+            is_next = next(job for job in _jobs if job.corpus == self.corpus) is self
+            if is_next and sum(job.running for job in _jobs) < ServeSettings.load().runs:
+                self.running = not is_locked(open_ledger(), self.corpus)
+        return self.running
+
+    def _perform(self) -> None:
+        """The process stops when its standard input closes, and so also when this one dies."""
+        with open_ledger().writing() as connection:
+            jobs.begin(connection, self.run_id)
+        command = [sys.executable, "-P", "-m", "corpusmill.api.background_process"]
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+        assert process.stdin is not None
+        with suppress(BrokenPipeError), process.stdin as order:
+            order.write(self._message)
+            order.flush()
+            while process.poll() is None and not self._is_cancelled():
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_LOOK_SECONDS)
+        try:
+            process.wait(GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+
+_jobs: list[_Job] = []
+_changed = threading.Condition()
+
+
+def _server() -> str:
+    """Several servers can share a ledger."""
+    return f"{socket.gethostname()}:{home()}"
+
+
+def start(kind: str, corpus: str, user: User, work: Work) -> Run:
+    """Record a run and return at once. The caller has checked that the user may ask for the work."""
+    with _changed:
+        if len(_jobs) >= MAX_UNFINISHED:
+            raise BusyError(f"{MAX_UNFINISHED} runs are waiting already. Try again when some are done.")
+        with open_ledger().writing() as connection:
+            job = _Job(jobs.reserve(connection, kind, corpus, user.name, _server()), corpus, work)
+        _jobs.append(job)
+    job.thread.start()
+    return get_run(job.run_id)
+
+
+def end_abandoned() -> None:
+    """Mark the jobs that an earlier server left unfinished."""
+    with _changed, open_ledger().writing() as connection:
+        for run_id in set(jobs.unfinished(connection, _server())) - {job.run_id for job in _jobs}:
+            jobs.end(connection, run_id, runs.CRASHED, "The server ended before it did.")
+
+
+def cancel_all() -> None:
+    """Returns when their processes have ended."""
+    with _changed:
+        stopping = list(_jobs)
+        for job in stopping:
+            job.stopping.set()
+        _changed.notify_all()
+    deadline = time.monotonic() + GRACE_SECONDS + 5
+    for job in stopping:
+        job.thread.join(max(0, deadline - time.monotonic()))

@@ -1,0 +1,112 @@
+"""Start runs in the background for a user. What can be refused at once is, and the role is checked here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from corpusmill.api import background, pipelines, reports, running, uploads
+from corpusmill.api.permissions import OWNER, User
+from corpusmill.api.runs import Run
+from corpusmill.errors import UsageError
+from corpusmill.flows import binding
+from corpusmill.flows.request import Request
+from corpusmill.flows.session import Watcher
+from corpusmill.ledger import corpora, tracks
+from corpusmill.ledger import reports as counted
+from corpusmill.ledger.database import open_ledger
+from corpusmill.ledger.documents import document_id
+from corpusmill.model import IMPORT
+from corpusmill.registry import Registry
+
+
+def with_pipeline(request: Request, name: str) -> Request:
+    """Add a pipeline's services. The request's own options outrank the pipeline's."""
+    saved = pipelines.get_pipeline(name).services
+    options = {service: {**given, **request.options.get(service, {})} for service, given in saved.items()}
+    services = tuple(dict.fromkeys([*saved, *(request.services or ())]))
+    return replace(request, services=services, options={**request.options, **options})
+
+
+def start_run(
+    user: User = OWNER,
+    *,
+    corpus: str | None = None,
+    source: str | None = None,
+    upload: str | None = None,
+    pipeline: str | None = None,
+    services: Sequence[str] | None = None,
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+    then: background.Work | None = None,
+    **settings: Any,
+) -> Run:
+    """Run on a corpus, or on a source or upload, which `corpus` then names. No services means only the import.
+
+    `settings` are further fields of `Request`. `then` follows the run, and is also given `corpus=`.
+    """
+    user.require("developer", "start a run")
+    if source or settings.get("scheduler"):
+        user.require("admin", "name a path on the server, a storage URL or a scheduler")
+    if settings.get("overwrite") or settings.get("allow_removal"):
+        user.require("admin", "discard a corpus's results")
+    if source and upload:
+        raise UsageError("Give a source or an upload, not both.")
+    place = str(uploads.source_of(upload)) if upload else source
+    request = Request(
+        source=place or _existing(corpus),
+        name=corpus if place else None,
+        kind=IMPORT if services is not None and not services and not pipeline else "run",
+        services=None if services is None else tuple(services),
+        options=pipelines.checked_options(user, options or {}, {}),
+        **settings,
+    )
+    if not place and (request.add or request.overwrite):
+        raise UsageError("To add to a corpus or start it afresh, give a source or an upload.")
+    if place and not request.read_source:
+        raise UsageError("A new source has to be read.")
+    if pipeline:
+        request = with_pipeline(request, pipeline)
+    _check_services(request.services or ())
+    with open_ledger().reading() as connection:
+        target = binding.target_of(connection, request)
+        binding.sources_to_read(connection, target, request)
+    return background.start(request.kind, target.name, user, partial(_run, request, then))
+
+
+def _existing(corpus: str | None) -> str:
+    if not corpus:
+        raise UsageError("Say what to run on: a corpus, a source or an upload.")
+    with open_ledger().reading() as connection:
+        return corpora.get(connection, corpus).name
+
+
+def _check_services(names: Sequence[str]) -> None:
+    registry = Registry()
+    for name in set(names) - {IMPORT}:
+        registry.find(name)
+
+
+def _run(request: Request, then: background.Work | None, *, watcher: Watcher) -> dict[str, Any]:
+    report = running.perform(request, watcher)
+    return {**report, "output": then(corpus=report["corpus"], watcher=watcher)} if then else report
+
+
+def rerun_size(corpus: str, service: str, *levels: str, entries: Sequence[str] = ()) -> dict[str, Any]:
+    """What a rerun would queue: `documents`, `services` with the dependents, and `results`, their product."""
+    with open_ledger().reading() as connection:
+        found = corpora.get(connection, corpus)
+        track = reports.track_of(connection, found, service)
+        if track.service == IMPORT:
+            raise UsageError("The import is not rerun. A run imports whatever has changed in the source.")
+        ids = {document_id(connection, found, entry) for entry in entries}
+        documents = len(ids) or counted.size_of(connection, track, reports.path_of(levels))
+        reached = tracks.with_dependents(tracks.tracks_of(connection, found.id), [track.service])
+    services = [other.service for other in reached]
+    return {"documents": documents, "services": services, "results": documents * len(services)}
+
+
+def start_rerun(user: User, corpus: str, service: str, *levels: str, entries: Sequence[str] = ()) -> Run:
+    user.require("reviewer", "rerun results")
+    rerun_size(corpus, service, *levels, entries=entries)
+    work = partial(running.rerun, corpus, service, *levels, entries=tuple(entries))
+    return background.start("rerun", corpus, user, work)

@@ -1,0 +1,61 @@
+"""Put the web application together."""
+
+import pkgutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+from urllib.parse import urlsplit
+
+from fastapi import Depends, FastAPI
+from starlette.concurrency import run_in_threadpool
+
+from corpusmill import __version__
+from corpusmill.api import background
+from corpusmill.api.serve_settings import ServeSettings
+from corpusmill.flows.prefect_server import Address
+from corpusmill.settings import parse_size
+from corpusmill.web import routes
+from corpusmill.web.access import check_csrf
+from corpusmill.web.failures import API, handle_errors
+from corpusmill.web.guard import Guard
+
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+
+@asynccontextmanager
+async def _lifespan(_: FastAPI) -> AsyncIterator[None]:
+    background.end_abandoned()
+    yield
+    await run_in_threadpool(background.cancel_all)
+
+
+def create_app(url: str = "http://127.0.0.1", prefect: Address | None = None) -> FastAPI:
+    """`url` is where people reach it. Both arguments are kept in `app.state`."""
+    settings = ServeSettings.load()
+    app = FastAPI(
+        title="corpusmill",
+        version=__version__,
+        openapi_url=f"{API}/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        dependencies=[Depends(check_csrf)],
+        lifespan=_lifespan,
+    )
+    app.state.url, app.state.prefect = url, prefect
+    hosts = {*_LOOPBACK_NAMES, urlsplit(url).hostname or "", *map(str.lower, settings.allowed_hosts)}
+    app.add_middleware(Guard, hosts=hosts, max_upload=parse_size(settings.max_upload))
+    handle_errors(app)
+    for module in pkgutil.iter_modules(routes.__path__):
+        app.include_router(import_module(f"{routes.__name__}.{module.name}").router, prefix=API)
+    _add_pages(app)
+    return app
+
+
+def _add_pages(app: FastAPI) -> None:
+    from importlib.util import find_spec
+
+    if find_spec("corpusmill.web.pages"):
+        pages = import_module("corpusmill.web.pages")
+        if hasattr(pages, "router"):
+            app.include_router(pages.router, include_in_schema=False)
+        app.state.error_page = getattr(pages, "error_page", None)
