@@ -25,19 +25,25 @@ def publish(
 ) -> None:
     """The aggregator's results must be committed. Prefect draws links from the finished tasks `after`."""
     name = assignment.service.name
-    task = merge_step.with_options(task_run_name=f"merge {name}")
+    label = f"merge {name}"
+    task = merge_step.with_options(task_run_name=label)
     upstream = list(after)
 
     def spread(steps: Sequence[Callable[[], Any]]) -> list[Any]:
         results: dict[int, bytes] = {}
         futures: list[PrefectFuture[Any]] = []
 
+        def commit(number: int, result: bytes) -> None:
+            results[number] = result
+            session.advance(label, 1)
+
         def submitted() -> Iterator[list[Step]]:
             for number, step in enumerate(steps):
                 if name not in session.failures:
                     futures.append(task.submit(session.token, pickle.dumps(step), wait_for=upstream))
-                    yield [Step(name, futures[-1], partial(results.__setitem__, number))]
+                    yield [Step(name, futures[-1], partial(commit, number))]
 
+        session.expect(label, len(steps))
         pump.run(submitted())
         if len(results) < len(steps):
             raise _StepFailed

@@ -92,7 +92,7 @@ def split(service: Service, doc: Document) -> list[Document]:
     for number, match in enumerate(matches, 1):
         if isinstance(match, tree.Element) and isinstance(match.tag, str):
             content = Content(etree.tostring(match, encoding="utf-8", with_tail=False), doc.media_type)
-            xpath, uri = tree.path_of(match), pointers.to_element(match)
+            xpath, uri = pointers.path_of(match), pointers.to_element(match)
         else:
             text = match if isinstance(match, str) else getattr(match, "text", None) or ""
             content = Content(text.encode(), "text/plain")

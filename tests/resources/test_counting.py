@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from corpusmill import Content, Document, DocumentError
-from corpusmill.errors import NotFoundError
+from corpusmill.errors import NotFoundError, UnavailableError
 from corpusmill.ledger import resources
 from corpusmill.ledger.schema.core import history
 from corpusmill.model import Status
@@ -157,6 +157,15 @@ def test_a_merge_that_fails_publishes_nothing_and_leaves_no_files_for_good():
         assert resources.is_stale(connection, corpus.track)
     assert dict(corpus.merge()) == {"x": 3}
     assert resources.folder_of(corpus.corpus, corpus.track).names() == first | set(corpus.manifest.files())
+
+
+def test_a_damaged_shard_says_what_to_do():
+    corpus = StoredCorpus(NGRAMS)
+    corpus.put({"a": {"@context": 1}})
+    assert corpus.merge()["@context"] == 1
+    Path(resources.folder_of(corpus.corpus, corpus.track).url, corpus.manifest.base[0].name).write_text("x")
+    with pytest.raises(UnavailableError, match="afresh"):
+        corpus.resource().get("a")
 
 
 def test_no_change_needs_no_task():

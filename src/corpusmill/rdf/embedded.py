@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import traceback
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,6 +19,7 @@ from corpusmill.errors import UnavailableError
 from corpusmill.ledger.corpora import Corpus
 from corpusmill.ledger.database import Ledger
 from corpusmill.rdf.graphs import Backlog, Graph, Position
+from corpusmill.settings import write_atomically
 from corpusmill.store.places import index_folder
 
 BATCH_SIZE = 16 * 1024**2
@@ -94,32 +96,27 @@ def _catch_up(ledger: Ledger, corpus: Corpus, folder: Path, lock: IO[str]) -> No
             if path.exists():
                 shutil.rmtree(path)
         # The mark moves last, and applying a backlog twice does no harm, so a kill loses nothing.
-        _apply(path, backlog)
-    written = mark.with_suffix(".new")
-    with written.open("wb") as file:
-        file.write(msgspec.json.encode(backlog.target))
-        file.flush()
-        os.fsync(file.fileno())
-    written.replace(mark)
+        try:
+            _apply(Store(path), backlog)
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # The store closes with its last reference.
+            raise
+    write_atomically(mark, msgspec.json.encode(backlog.target))
 
 
-def _apply(path: Path, backlog: Backlog) -> None:
-    store = Store(path)
+def _apply(store: Store, backlog: Backlog) -> None:
     loaders = min(MAX_LOADERS, os.cpu_count() or 1)
     loading: deque[Future[None]] = deque()
-    try:
-        with ThreadPoolExecutor(loaders) as pool:
-            for quads in _batches(backlog.graphs(), None if backlog.afresh else store):
-                load = store.bulk_load if len(quads) >= _BULK_SIZE else store.load
-                # Blank nodes get their names from `as_ntriples`, and the IRIs were checked there.
-                loading.append(pool.submit(load, quads, RdfFormat.N_QUADS, lenient=True))
-                if len(loading) > loaders:
-                    loading.popleft().result()
-            for future in loading:
-                future.result()
-        store.flush()
-    finally:
-        del store  # That closes it, even while a traceback holds this frame.
+    with ThreadPoolExecutor(loaders) as pool:
+        for quads in _batches(backlog.graphs(), None if backlog.afresh else store):
+            load = store.bulk_load if len(quads) >= _BULK_SIZE else store.load
+            # `lenient`, since the IRIs were checked when the annotations were parsed.
+            loading.append(pool.submit(load, quads, RdfFormat.N_QUADS, lenient=True))
+            if len(loading) > loaders:
+                loading.popleft().result()
+        for future in loading:
+            future.result()
+    store.flush()
 
 
 def _batches(graphs: Iterable[Graph], replaced_in: Store | None) -> Iterator[bytes]:

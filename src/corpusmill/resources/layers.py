@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from corpusmill.errors import UnavailableError
 from corpusmill.resources.arrays import Numbers, from_numbers, to_numbers, whole
 from corpusmill.resources.folder import Folder
 from corpusmill.resources.manifest import Layer, Shard
@@ -102,9 +103,14 @@ def read(folder: Folder, keys: Range) -> pa.Table:
 
 def read_groups(folder: Folder, name: str, groups: list[int]) -> pa.Table:
     with folder.open(name) as file:
-        return pq.ParquetFile(file, page_checksum_verification=True, pre_buffer=False).read_row_groups(
-            groups, use_threads=False
-        )
+        try:
+            shard = pq.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
+            return shard.read_row_groups(groups, use_threads=False)
+        except (pa.ArrowInvalid, OSError) as error:
+            raise UnavailableError(
+                f"{folder.url}/{name} cannot be read ({error}). If it is damaged, delete it: "
+                "`corpusmill rerun` of its aggregator then builds the resource afresh."
+            ) from error
 
 
 def find(keys: pa.Array | pa.ChunkedArray, key: str) -> int:

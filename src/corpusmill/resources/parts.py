@@ -103,12 +103,12 @@ def _interpret(service: Service, doc: Document, value: Any, base: str) -> Any:
     if isinstance(value, Content | str | bytes):
         return _parse(service, doc, value, base)
     if isinstance(value, Mapping):
-        if "@context" in value or "@graph" in value:
-            return _statements(service, doc, value, base)
         kinds = set(map(type, value.values()))
         if kinds <= {int} and set(map(type, value)) <= {str}:
             return value
-        return _whole_counts(value) if all(issubclass(kind, Real) for kind in kinds) else [value]
+        if all(issubclass(kind, Real) for kind in kinds):
+            return _whole_counts(value)
+        return _statements(service, doc, value, base) if "@context" in value or "@graph" in value else [value]
     if isinstance(value, set | frozenset):
         return _whole_counts(dict.fromkeys(sorted(value, key=repr), 1))
     if isinstance(value, list | tuple):

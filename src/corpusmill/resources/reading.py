@@ -81,6 +81,9 @@ class Resource(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self.value) if self._manifest.finished else self._tables.length
 
+    def __bool__(self) -> bool:
+        return bool(self.value if self._manifest.finished else self._manifest.forms)
+
     def items(self) -> ItemsView[str, Any]:
         return super().items() if self._manifest.finished else _Items(self)
 

@@ -76,11 +76,9 @@ _BY_CLASS = {
 def _role(name: str, classes: str) -> str:
     role = _BY_NAME.get(name.rpartition(":")[2], BLOCK)
     for candidate in classes[1:-1].split():
-        if by_class := _BY_CLASS.get(candidate):
-            if role in (OPEN, OPEN_APART) or by_class == _OPAQUE:
-                return by_class
-            if role == BLOCK and by_class == FORMULA:
-                return _OPAQUE
+        by_class = _BY_CLASS.get(candidate)
+        if by_class and (role in (OPEN, OPEN_APART) or by_class == _OPAQUE):
+            return by_class
     return role
 
 

@@ -79,23 +79,22 @@ class Pointers:
     def __init__(self, doc: Document) -> None:
         self._uri = doc.uri
         self._owners: dict[str, Element] = {}
+        self._places: dict[Element, int] = {}
 
     def to_element(self, element: Element) -> str:
         if (name := element.get("id")) and self._owners.setdefault(name, element) is element:
             return f"{self._uri}#{quote(name, safe=':')}"
-        return self.to_path(path_of(element))
+        return self.to_path(self.path_of(element))
 
     def to_path(self, xpath: str) -> str:
         return f"{self._uri}#xpointer({quote(xpath, safe='/*()@:=')})"
 
-
-def path_of(element: Element) -> str:
-    """An XPath without prefixes that selects just this element."""
-    path = element.getroottree().getpath(element)
-    if ":" not in path:
-        return path
-    steps = [
-        f"*[{len(list(e.itersiblings('*', preceding=True))) + 1}]"
-        for e in (element, *element.iterancestors())
-    ]
-    return "/" + "/".join(reversed(steps))
+    def path_of(self, element: Element) -> str:
+        """An XPath without prefixes that selects just this element."""
+        steps = []
+        while (parent := element.getparent()) is not None:
+            if element not in self._places:
+                self._places.update({child: n for n, child in enumerate(parent.iterchildren("*"), 1)})
+            steps.append(f"/*[{self._places[element]}]")
+            element = parent
+        return "/*" + "".join(reversed(steps))
