@@ -160,8 +160,6 @@ class CommandProvider(Provider):
                 return None
             raise malformed("The command ended without writing {output}.")
         data = target.read_bytes()
-        if self.service.kind == "aggregator":
-            return self._wire.part(data)
         files = {
             path.relative_to(target.parent).as_posix(): path.read_bytes()
             for path in sorted(target.parent.rglob("*"))

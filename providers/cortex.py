@@ -12,7 +12,7 @@ import msgspec
 
 from corpusmill import format_names
 from corpusmill.document import Document
-from corpusmill.errors import DocumentError, Skip
+from corpusmill.errors import DocumentError, Skip, UnavailableError
 from corpusmill.model import Content, Status
 from corpusmill.providers.base import Terms
 from corpusmill.service import Service
@@ -23,10 +23,12 @@ Entries = Literal["simple", "complex"]
 STATUS_FILE, LOG_FILE, RUST_LOG_FILE = "_cortex_status.txt", "_cortex_log.txt", "cortex.log"
 PREREQUISITE_FOLDER = "_cortex_{}/"
 CODES = {Status.OK: -1, Status.WARNING: -2, Status.ERROR: -3, Status.FATAL: -4}
+UNAVAILABLE = "unavailable"
+"""The status with which a worker says that the failure is not the document's."""
 OUTPUT_FIELDS = {
     "converter": ("document",),
     "analyzer": ("annotations",),
-    "aggregator": ("counts", "annotations", "document"),
+    "aggregator": ("annotations", "counts", "document"),
     "enricher": ("findings",),
 }
 
@@ -35,11 +37,13 @@ _STATUSES = (
     | {status.value: status for status in (*CODES, Status.SKIPPED)}
     | {"-5": Status.FATAL}
 )
+_FINDINGS = frozenset({"labels", "tags", "suggestions"})
 _LEFT_OUT = (".zip", ".gz", ".epub", ".mobi")
-_TEXTUAL = re.compile(r"text/.*|.*(?:xml|json|n-triples)|application/(?:x-.*|octet-stream)")
+_TEXTUAL = re.compile(r"text/|application/(?:x-|octet-stream)|.*(?:xml|jsonl?|n-triples)$")
 _FILLER = "Fatal:Gearman:worker "
 """CorTeX's worker sends this line in place of an empty log, even for a job that went well."""
 _CONVERSION_STATUS = re.compile(r"^Status:conversion:(\d)", re.MULTILINE)
+_REASON = re.compile(r"^\w+:([^\s:]+):(\S+) ?(.*)", re.MULTILINE)
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -80,7 +84,7 @@ class Wire:
         return self._terms.identifiers.get(name, name)
 
     def _json_job(self, doc: Document) -> bytes:
-        if not _TEXTUAL.fullmatch(doc.media_type) or "\0" in doc.text:
+        if not is_text(doc):
             raise Skip("media_type", doc.media_type, 'JSON carries only text. Use entries = "complex".')
         job: dict[str, object] = {
             "document": doc.text,
@@ -117,18 +121,17 @@ class Wire:
             raise malformed(f"The reply is no JSON object ({error}): {reply[:200]!r}") from error
         log = fields.get("log") or ""
         _conclude(doc, fields.get("status"), "\n".join(map(str, log)) if isinstance(log, list) else str(log))
+        _set_properties(doc, fields.get("properties"))
 
         kind = self._service.kind
         name = next((name for name in OUTPUT_FIELDS[kind] if fields.get(name) is not None), None)
-        if name is None and kind == "enricher":
-            return {name: fields[name] for name in ("labels", "tags", "suggestions") if name in fields}
+        if name is None and kind == "enricher" and (groups := fields.keys() & _FINDINGS):
+            return {group: fields[group] for group in groups}
         if name is None:
             return self._nothing(doc, f"The reply has no `{OUTPUT_FIELDS[kind][0]}`, only {list(fields)}.")
         output = fields[name]
         if kind == "converter" and not isinstance(output, str):
             raise malformed(f"The reply's `document` must be a string, not {type(output).__name__}.")
-        if kind == "aggregator" and isinstance(output, str):
-            return self.part(output.encode())
         return output
 
     def _from_zip(self, doc: Document, reply: bytes) -> object:
@@ -142,37 +145,40 @@ class Wire:
         main = label.name if label.name in files else main_file(files, self._service.output, doc.name)
         if main is None:
             return self._nothing(doc, f"The reply has no {self._service.output} file, only {list(files)}.")
+        _set_properties(doc, label.properties)
         data = files.pop(main)
-        if self._service.kind == "aggregator" and not label.media_type:
-            return self.part(data)
         return Content(data, label.media_type or self._service.output, main, files or None)
-
-    def part(self, data: bytes) -> object:
-        """An outside aggregator's output for one document: counts as JSON, or a file in its format."""
-        try:
-            return msgspec.json.decode(data, type=dict[str, int | float])
-        except (msgspec.MsgspecError, UnicodeDecodeError):
-            return Content(data, self._service.output or "text/plain")
 
     def _nothing(self, doc: Document, details: str) -> None:
         if doc.status not in (Status.ERROR, Status.FATAL):
             raise malformed(details)
 
 
+def _set_properties(doc: Document, found: object) -> None:
+    for name, value in found.items() if isinstance(found, dict) else ():
+        doc.set_property(name, value)
+
+
 def _conclude(doc: Document, code: object, log: str) -> None:
     status = _STATUSES.get(str(code).strip().lower().removesuffix(".0"))
+    if code == UNAVAILABLE:
+        raise UnavailableError(f"The worker cannot do its job: {log[:1000]}")
+    if status is Status.SKIPPED:
+        reasons = _REASON.findall(log)
+        raise Skip(*reasons[-1]) if reasons else Skip("service", "not_applicable")
     if log and not (log.startswith(_FILLER) and status not in (Status.FATAL, None)):
         doc.log.parse(log)
     if status is None:
         stated = "no status" if code is None else f"the status {str(code)[:100]!r}"
         raise malformed(f"The reply has {stated}. It must be -1, -2, -3 or -4.")
-    if status is Status.SKIPPED:
-        _, category, what, _ = next(iter(doc.log.messages), ("", "service", "not_applicable", 0))
-        raise Skip(category, what)
     doc.status = status
     if status is not Status.OK and all(message[0] != status for message in doc.log.messages):
         # Every failure has a place in the report, whether or not the service explained it.
         doc.log.add(status.value, "service", "unexplained", log[-1000:])
+
+
+def is_text(doc: Document) -> bool:
+    return bool(_TEXTUAL.match(doc.media_type)) and "\0" not in doc.text
 
 
 def malformed(details: str) -> DocumentError:

@@ -19,6 +19,7 @@ from corpusmill.providers.gearman_protocol import Address, GearmanSection
 from corpusmill.service import Service
 
 MAX_BYTES_IN_FLIGHT = 256 * 1024**2
+_STUCK_SECONDS = 60.0
 _RECONNECT_SECONDS = 30.0
 """How long a dead server is left alone while another one works."""
 
@@ -141,9 +142,11 @@ class GearmanProvider(Provider):
                 continue
             if not server:
                 continue
-            if monotonic() - server.last_worker > self._settings.wait / 2:
+            if not server.workers and monotonic() - server.last_worker > self._settings.wait / 2:
                 self._unsent.extend(self._remove(server))
-            elif monotonic() - server.last_progress > self.terms.timeout + 6 * self._settings.wait:
+            elif monotonic() - server.last_progress > self.terms.timeout + max(
+                self._settings.wait, _STUCK_SECONDS
+            ):
                 raise UnavailableError(
                     f"The workers for {self._function} on {server.address} are connected, but have taken no "
                     "job for longer than the time limit. Restart them, or raise the provider's `wait`."

@@ -4,7 +4,7 @@ import socket
 import struct
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 from urllib.parse import urlsplit
 
 from corpusmill.errors import UsageError
@@ -17,14 +17,17 @@ SOCKET_SECONDS = 30.0
 _HEADER = struct.Struct("!4sII")
 
 
-class GearmanSection(Section, frozen=True, kw_only=True):
-    section = "gearman"
+class GearmanSection(Section, frozen=True):
+    section: ClassVar[str] = "gearman"
 
     servers: list[str] | str = f"127.0.0.1:{DEFAULT_PORT}"
     """The job servers of services that name none."""
 
     def addresses(self) -> list[str]:
-        return self.servers.replace(",", " ").split() if isinstance(self.servers, str) else self.servers
+        found = self.servers.replace(",", " ").split() if isinstance(self.servers, str) else self.servers
+        if not found:
+            raise UsageError("No Gearman server is named: set `servers` in the provider or under [gearman].")
+        return found
 
 
 class Packet(IntEnum):

@@ -15,6 +15,7 @@ from corpusmill import format_names
 from corpusmill.errors import UsageError
 from corpusmill.model import IMPORT
 from corpusmill.service import Service, identifier
+from corpusmill.settings import parse_size
 from corpusmill.text import decode
 
 Table = dict[str, Any]
@@ -75,7 +76,7 @@ def read_signature(path: Path, known: Mapping[str, Service]) -> list[Service]:
 
 def read_corpora(path: Path) -> dict[str, list[str]]:
     """The corpora that the file asks for each of its services to be enabled on."""
-    return {_name(fields.get("name", path.stem)): _strings(fields.get("corpora")) for fields in _tables(path)}
+    return {_name(fields, path): _strings(fields.get("corpora")) for fields in _tables(path)}
 
 
 def _tables(path: Path) -> list[Table]:
@@ -106,13 +107,14 @@ def _field(key: str) -> str:
 def _service(fields: Table, path: Path, known: Mapping[str, Service]) -> Service:
     fields.pop("corpora", None)
     fields.pop("id", None)
-    if "name" not in fields:
-        raise ValueError("it has no name.")
-    fields["name"] = _name(fields["name"])
+    fields["name"] = _name(fields, path)
     fields["version"] = str(fields.get("version", "0.1")).strip()
     provider = fields["provider"] = _provider(fields, path)
-    if provider["type"] == "duui" or provider.get("protocol", provider["type"]) in ("duui", "container"):
+    protocol = provider.get("protocol", "duui") if provider["type"] == "container" else provider["type"]
+    if protocol == "duui":
         fields = {"kind": "analyzer", "output": "xmi", "properties": _DUUI_PROPERTIES} | fields
+    if str(fields.get("kind")).startswith("/"):  # Nuxeo's kinds, such as /classification/custom.
+        fields |= {"kind": "enricher", "label_kind": fields["kind"]}
     fields["kind"] = _kind(fields.get("kind"))
 
     for name in _LISTS:
@@ -126,6 +128,8 @@ def _service(fields: Table, path: Path, known: Mapping[str, Service]) -> Service
         fields["accepts"] += _accepted(str(fields.pop("inputformat")), fields["input"], known)
     if "output" in fields:
         fields["output"] = format_names.media_type(str(fields["output"]))
+    if "max_size" in fields:
+        fields["max_size"] = parse_size(fields["max_size"])
     if str(fields.get("xpath")).strip() == "/":
         del fields["xpath"]
 
@@ -135,10 +139,12 @@ def _service(fields: Table, path: Path, known: Mapping[str, Service]) -> Service
     return msgspec.convert(plain, Service, strict=False)
 
 
-def _name(name: object) -> str:
-    """A title such as "TeX to HTML" becomes the name in CorTeX's identifier."""
-    text = str(name).strip()
-    return text if re.fullmatch(r"[a-z0-9_-]+", text) else identifier(text)
+def _name(fields: Table, path: Path) -> str:
+    """CorTeX's titles, such as "TeX to HTML", become the name in their identifier."""
+    if "name" not in fields:
+        raise UsageError(f"The signature {path} has no name.")
+    name = str(fields["name"]).strip()
+    return identifier(name) if path.suffix.lower() == ".json" else name
 
 
 def _kind(spelling: object) -> str:
@@ -160,7 +166,7 @@ def _prerequisite(spelling: str, known: Mapping[str, Service]) -> str:
     for service in known.values():
         if wanted in (identifier(service.name), service.id):
             return service.name
-    return _CORTEX_CONVERTERS.get(wanted.removesuffix("_v0_1"), _name(spelling))
+    return _CORTEX_CONVERTERS.get(wanted.removesuffix("_v0_1"), spelling.strip())
 
 
 def _accepted(name: str, converter: str, known: Mapping[str, Service]) -> list[str]:
@@ -200,7 +206,7 @@ def _provider(fields: Table, path: Path) -> Table:
     if given is None:
         provider["type"] = "http" if str(provider.get("url")).startswith(("http:", "https:")) else "gearman"
     if "type" not in provider:
-        raise ValueError("its provider has no type: command, http, gearman, duui or container.")
+        raise ValueError("its provider has no type, such as command, http, gearman, duui or container.")
     provider["type"] = str(provider["type"]).strip().lower()
     if str(fields.pop("entrysetup", 0)).lower() in ("1", "true", "complex"):
         provider["entries"] = "complex"
@@ -208,9 +214,14 @@ def _provider(fields: Table, path: Path) -> Table:
     folder = path.absolute().parent
     if provider["type"] == "gearman" and ("url" in provider or "servers" in provider):
         provider["servers"] = _strings(provider.pop("url", None)) + _strings(provider.get("servers"))
+    if "command" in provider:
+        provider["command"] = _words(provider["command"])
     if provider["type"] == "command" and "command" in provider:
-        words = _words(provider["command"])
+        words = provider["command"]
         provider["command"] = [_located(word, folder, place == 0) for place, word in enumerate(words)]
+    for name in ("model", "dataset") if provider["type"] == "onnx" else ():
+        if name in provider and "://" not in str(provider[name]):
+            provider[name] = str(folder / Path(str(provider[name])).expanduser())
     for name in ("code", "typesystem"):
         if name in provider:
             provider[name] = [str(folder / Path(file).expanduser()) for file in _strings(provider[name])]

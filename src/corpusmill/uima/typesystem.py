@@ -106,8 +106,8 @@ class TypeSystem:
         if name in _BUILT_IN:
             raise _conflict(f"{name} has no feature {', '.join(ranges)}.")
         features = {key: Feature(value, inferred=True) for key, value in ranges.items()}
-        addition = Type(supertype, features, inferred=True)
-        return self.merged(_holding(name, addition.supertype, tuple(features.items())))
+        supertype = self.types[name].supertype if name in self.types else supertype
+        return self.merged(_holding(name, supertype, tuple(features.items())))
 
     def only(self, names: Iterable[str]) -> "TypeSystem":
         """These types, and those that they build on."""

@@ -94,10 +94,10 @@ class _Reader:
                     structures.append((node, self._create(node, name)))
             if not self._cas.views:
                 raise damaged("The XMI has no cas:Sofa, so it holds no document.")
+            self._cas.last_id = max(self._cas.structures)
             for node, structure in structures:
                 self._fill(node, structure)
             views = [node for node, name in nodes if name == _VIEW]
-            self._cas.last_id = max(self._cas.structures)
             for node in views:
                 self._index(node)
         except ValueError as error:
@@ -167,7 +167,7 @@ class _Reader:
             return float
         if primitive == BOOLEAN:
             return lambda text: text.lower() == "true"
-        return str if primitive else self._referenced
+        return str if primitive else self._view if name == SOFA else self._referenced
 
     def _elements(self, name: str, texts: str | list[str]) -> list[Any]:
         if name == "uima.cas.ByteArray":
@@ -181,10 +181,14 @@ class _Reader:
             raise ValueError(f"it refers to {id}, which is not in the file")
         return self._cas.structures.get(id)
 
-    def _index(self, node: etree._Element) -> None:
-        view = self._referenced(node.get("sofa", "")) or self._cas.view()
+    def _view(self, text: str) -> View:
+        view = self._referenced(text) or self._cas.view()
         if not isinstance(view, View):
             raise ValueError("its sofa is no cas:Sofa")
+        return view
+
+    def _index(self, node: etree._Element) -> None:
+        view = self._view(node.get("sofa", ""))
         view.members.update(
             dict.fromkeys(filter(None, map(self._referenced, node.get("members", "").split())))
         )

@@ -1,0 +1,112 @@
+import threading
+import time
+from email.utils import formatdate
+
+import pytest
+
+from corpusmill import Document
+from corpusmill.errors import UnavailableError, UsageError
+from corpusmill.providers.calling import retry_after
+from support.outside import PATIENCE, cause, refusing_port, replies, service
+
+FINE = {"status": -1, "document": "fine"}
+
+
+def http(url, secrets=(), **settings):
+    return service({"type": "http", "url": url, "retries": 2, "backoff": 0, **settings}, secrets=secrets)
+
+
+def test_a_busy_service_is_left_alone_for_as_long_as_it_asks(serve):
+    times = []
+
+    def respond(_):
+        times.append(time.monotonic())
+        return (429, "", {"Retry-After": "0.3"}) if len(times) == 1 else FINE
+
+    doc = Document("a", "text")
+    assert replies(http(serve(respond).url), [doc]) == ["fine"]
+    assert times[1] - times[0] >= 0.3
+    assert doc.counts == {"retries": 1}
+
+
+def test_retry_after_may_be_a_date():
+    assert 3000 < retry_after(formatdate(time.time() + 3600, usegmt=True)) <= 3600
+    assert (retry_after(formatdate(0, usegmt=True)), retry_after("soon"), retry_after("")) == (0, None, None)
+
+
+def test_each_slot_takes_its_share_of_the_rate(serve):
+    start = time.monotonic()
+    replies(http(serve(lambda _: FINE).url, rate=40), ["a"] * 5, slots=4)
+    assert time.monotonic() - start >= 0.4
+
+
+def test_calls_run_at_once_up_to_the_limit(serve):
+    together, clients = threading.Barrier(3, timeout=PATIENCE), set()
+
+    def respond(_):
+        clients.add(threading.current_thread())
+        together.wait()
+        return FINE
+
+    assert replies(http(serve(respond).url, concurrency=6), ["a"] * 12, slots=2) == ["fine"] * 12
+    assert len(clients) == 3
+
+
+@pytest.mark.parametrize(("status", "calls"), [(400, 1), (422, 1), (500, 3)])
+def test_the_documents_fault(serve, status, calls):
+    server = serve(lambda _: (status, "because"))
+    [error] = replies(http(server.url), ["a"])
+    assert (cause(error), len(server.requests)) == (("http", str(status)), calls)
+    assert "because" in error.details
+
+
+@pytest.mark.parametrize("answer", [(401, ""), (404, ""), (302, ""), (429, ""), (502, ""), (503, ""), None])
+def test_not_the_documents_fault(serve, answer):
+    [error] = replies(http(serve(lambda _: answer).url), ["a"])
+    assert isinstance(error, UnavailableError)
+
+
+@pytest.mark.parametrize("answer", [None, (502, "")])
+def test_a_document_that_brings_down_its_handler_does_not_stop_the_run(serve, answer):
+    server = serve(lambda request: answer if b"poison" in request.body else FINE)
+    error, fine = replies(http(server.url), ["poison", "a"])
+    assert (cause(error), fine) == (("crash", "no_reply"), "fine")
+
+
+def test_replicas_share_the_calls_and_stand_in_for_a_dead_one(serve):
+    servers = [serve(lambda _: FINE) for _ in range(2)]
+    with refusing_port() as port:
+        urls = [f"http://127.0.0.1:{port}", *(server.url for server in servers)]
+        assert replies(http(urls, concurrency=1), ["a"] * 6) == ["fine"] * 6
+    assert [len(server.requests) for server in servers] == [3, 3]
+
+
+def test_a_secret_is_sent_but_not_shown(serve, monkeypatch):
+    monkeypatch.setenv("TOKEN", "s3cret")
+    server = serve(lambda _: (403, ""))
+    signature = http(
+        server.url + "/run?key=${TOKEN}", ["TOKEN"], headers={"Authorization": "Bearer ${TOKEN}"}
+    )
+    [error] = replies(signature, ["a"])
+    assert (server.requests[0].path, server.requests[0].headers["Authorization"]) == (
+        "/run?key=s3cret",
+        "Bearer s3cret",
+    )
+    assert "s3cret" not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"url": "localhost:80"}, "must look like"),
+        ({"url": []}, "needs a url"),
+        ({"url": "http://me:word@host.invalid"}, "password"),
+        ({"url": "http://host.invalid/?api_key=abc"}, "credential"),
+        ({"headers": {"Authorization": "Bearer abc"}}, "credential"),
+        ({"headers": {"X": "${UNDECLARED}"}}, "add .UNDECLARED. to its secrets"),
+        ({"concurency": 2}, "It has: .*concurrency"),
+    ],
+)
+def test_wrong_settings_are_refused(settings, reason):
+    with pytest.raises(UsageError, match=reason):
+        replies(http(**{"url": "http://host.invalid"} | settings), [])
