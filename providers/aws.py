@@ -15,6 +15,7 @@ import msgspec
 from corpusmill.document import Document
 from corpusmill.enrichers.aws.account import Reply
 from corpusmill.enrichers.cache import content_key
+from corpusmill.enrichers.findings import min_confidence
 from corpusmill.errors import CorpusmillError, DocumentError, UnavailableError, UsageError
 from corpusmill.providers.base import Terms
 from corpusmill.providers.calling import CONNECT_TIMEOUT, Pacer, Retry, Unanswered, timed_out
@@ -39,7 +40,7 @@ _DOCUMENT_FAULTS = frozenset(
 """Any other refusal, such as of the credentials or the bucket, would meet every document."""
 
 
-class AwsSettings(AccountSettings):
+class AwsSettings(AccountSettings, frozen=True):
     section: ClassVar[str] = "aws"
 
     region: str = ""
@@ -71,7 +72,7 @@ class AwsProvider(AccountEnricher[AwsSettings]):
         self._task = _task(service)
         self._unbilled = Pacer(self.settings.limits, terms, lambda: self.heartbeat())
         self._clients: dict[str, Any] = {}
-        self._lock = threading.Lock()
+        self._lock, self._writing = threading.Lock(), threading.Lock()
         self.bucket = self.settings.bucket
 
     @classmethod
@@ -90,7 +91,7 @@ class AwsProvider(AccountEnricher[AwsSettings]):
             client.close()
 
     def min_confidence(self, doc: Document) -> float:
-        return round(100 * float(doc.options.get("min_confidence", self.service.min_confidence)), 4)
+        return round(100 * min_confidence(self.service, doc), 4)
 
     def ask(self, doc: Document, operation: str, expected: str, **request: Any) -> Reply:
         def fetch() -> Reply:
@@ -122,15 +123,19 @@ class AwsProvider(AccountEnricher[AwsSettings]):
         key = self.settings.prefix + name
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, name)
-            write(doc.data, path)
+            with self._writing:  # A recording is in memory while it is copied.
+                write(doc.data, path)
             upload = {"Filename": str(path), "Bucket": self.bucket, "Key": key}
             self.request(
                 doc, "s3.upload_file", "", billed=False, Callback=lambda _: self.heartbeat(), **upload
             )
         try:
             yield key
-        finally:
+        except DocumentError:
             self._delete(doc, key)
+            raise
+        # After any other failure the job may still be reading it. The run that joins the job deletes it.
+        self._delete(doc, key)
 
     def poll(self, look: Callable[[], Result | None]) -> Result:
         deadline = time.monotonic() + self.settings.job_seconds

@@ -10,7 +10,7 @@ from corpusmill.model import Content, Status
 from corpusmill.providers.base import Provider, Reply
 from corpusmill.providers.remote import RemoteEnricher, allowance_of, budget_of
 
-_LOCAL = ("python", "command")
+_LOCAL = ("python", "command", "onnx")
 
 
 def guarded(provider: Provider) -> Callable[[Sequence[Document]], Iterator[Reply]]:
@@ -87,14 +87,13 @@ class _Guard:
             yield reply
         # The halt comes last, so that no reply that was paid for is dropped with it. The first document
         # that meets it carries the metrics of all that wait.
-        if waiting:
+        if waiting and self._halt:
             first, *others = (docs[index] for index in sorted(waiting))
             for metric, amount in (count for doc in others for count in (doc.counts or {}).items()):
                 first.count(metric, amount)
             first.count("circuitbreaker" if self._breaker.is_open else "fatal")
             first.count("errors", (first.counts or {}).get("retries", 0) + len(self._breaker.held))
-        for index in sorted(waiting):
-            yield Reply(index, self._halt, 0.0)
+            yield from (Reply(index, self._halt, 0.0) for index in sorted(waiting))
 
     def _through_cache(self, docs: Sequence[Document], cache: Cache) -> Iterator[Reply]:
         missing: dict[str, list[int]] = {}

@@ -98,7 +98,7 @@ class RemoteEnricher(Provider):
             raise unexpected("is not JSON", body.decode(errors="replace")) from error
 
 
-class AccountSettings(Section):
+class AccountSettings(Section, frozen=True):
     """The section of the settings file for one vendor. Each of its services has these limits to itself."""
 
     concurrency: int = 16

@@ -29,7 +29,7 @@ _PATHS = ("labels", "label", "confidence", "box", "start", "end", "error")
 _NOT_IDENTITY = ("url", "headers", *Limits.__struct_fields__)
 
 
-class RestSettings(Limits):
+class RestSettings(Limits, frozen=True):
     type: str
     url: str
     method: Literal["POST", "PUT", "PATCH", "GET"] = "POST"
@@ -167,8 +167,7 @@ class RestProvider(RemoteEnricher):
         elif is_photo(media_type):
             from corpusmill.enrichers import images
 
-            side = self._settings.max_side
-            yield images.named_jpeg(images.within_limits(images.open_image(doc.data, side), limit, side), doc)
+            yield images.named_jpeg(images.for_provider(doc, limit, self._settings.max_side), doc)
         elif limit and doc.content.size > limit:
             raise Skip("size", "too_large", f"{self.service.name} takes at most {limit:,} bytes")
         else:

@@ -37,7 +37,7 @@ _SCORES = {
 }
 
 
-class SightengineSettings(AccountSettings):
+class SightengineSettings(AccountSettings, frozen=True):
     section: ClassVar[str] = "sightengine"
 
     url: str = "https://api.sightengine.com/1.0/check.json"
@@ -51,7 +51,8 @@ class SightengineProvider(AccountEnricher[SightengineSettings]):
         self._client = Client(self.settings.limits, terms, pacer=self.pacer)
 
     def call(self, doc: Document) -> Findings:
-        models = ",".join(doc.options["models"])
+        chosen = doc.options["models"]
+        models = chosen if isinstance(chosen, str) else ",".join(chosen)
         request = (self.settings.url, models, content_key(doc.content))
         reply = self.cached(doc, request, lambda: self._check(doc, models))
         labels = quality_labels(reply)
@@ -64,7 +65,7 @@ class SightengineProvider(AccountEnricher[SightengineSettings]):
     def _check(self, doc: Document, models: str) -> Any:
         from corpusmill.enrichers import images
 
-        photo = images.within_limits(images.open_image(doc.data, MAX_SIDE), MAX_BYTES, MAX_SIDE, MIN_SIDE)
+        photo = images.for_provider(doc, MAX_BYTES, MAX_SIDE, MIN_SIDE)
         body, content_type = urllib3.encode_multipart_formdata(
             {
                 "api_user": secret("SIGHTENGINE_API_USER"),

@@ -52,6 +52,7 @@ def test_the_minimum_confidence_drops_findings_and_keeps_the_raw_reply():
     assert (found.labels, found.tags, found.suggestions) == (ITEMS[:1], ITEMS[1:2], [])
     assert found.raw == {"all": [1, 2]}
     assert stored(ITEMS, strict, min_confidence=0.85).tags == []
+    assert stored(ITEMS, min_confidence=85) == stored(ITEMS, min_confidence=0.85)
 
 
 @pytest.mark.parametrize(

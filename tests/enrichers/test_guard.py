@@ -148,13 +148,13 @@ def test_equal_content_is_sent_once_even_at_the_same_time(endpoint):
     assert len(endpoint.requests) == 3
 
 
-def test_cached_replies_expire_and_can_be_cleared(endpoint, monkeypatch, tmp_path):
+def test_cached_replies_expire_and_can_be_cleared(endpoint, monkeypatch, home):
     service = paid(endpoint)
     enrich(service, "text")
     assert cache.clear(expired_only=True) == 0
     assert cache.clear(service.name) == 1
     enrich(service, "text")
-    [entry] = (path for path in (tmp_path / "home/enrichment/cache").rglob("*") if path.is_file())
+    [entry] = (path for path in (home / "enrichment/cache").rglob("*") if path.is_file())
     os.truncate(entry, 12)
     enrich(service, "text")
     later = time.time() + 91 * cache.DAY
@@ -205,7 +205,7 @@ def test_refused_credentials_stop_the_calls(endpoint):
 
 
 def test_an_enricher_behind_any_remote_provider_gets_no_position(endpoint):
-    endpoint.answer = lambda request: {"labels": ["ok"]}
+    endpoint.answer = lambda request: {"status": -1, "labels": ["ok"]}
     enrich(paid(endpoint, "http", entries="complex"), (located_photo(), "image/jpeg"))
     [request] = endpoint.requests
     archive = zipfile.ZipFile(io.BytesIO(request.body))

@@ -9,7 +9,7 @@ import posixpath
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from secrets import token_hex
 from typing import Annotated, Any
 from urllib.parse import quote
@@ -24,7 +24,7 @@ _PROTOCOLS = ("file", "s3")
 """The file systems on which creating a file is known to be exclusive."""
 
 
-class CallSettings(Section):
+class CallSettings(Section, frozen=True):
     section = "calls"
 
     folder: str = ""
@@ -156,11 +156,18 @@ class _Count:
 
     def advance(self, limit: float = float("inf")) -> bool:
         while self.seen < limit:
-            with suppress(FileExistsError):
-                self._files.open(f"{self._path}/{self.seen + 1}", "xb").close()
-                self.seen += 1
+            wanted = self.seen + 1
+            try:
+                # s3fs would write an empty file without the condition that it is new.
+                with self._files.open(f"{self._path}/{wanted}", "xb") as file:
+                    file.write(b"\n")
+            except OSError:
+                # File systems differ in how they say that someone else was first.
+                if self.read() < wanted:
+                    raise
+            else:
+                self.seen = wanted
                 return True
-            self.read()
         return False
 
 

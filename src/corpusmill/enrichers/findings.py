@@ -77,7 +77,7 @@ def encode(service: Service, doc: Document, value: object) -> Content:
     """Check what an enricher returned, drop what is under its minimum confidence, and serialise it."""
     try:
         found = as_findings(value)
-        floor = float(doc.options.get("min_confidence", service.min_confidence))
+        floor = min_confidence(service, doc)
         kept = Findings(
             model=found.model or service.name,
             kind=found.kind or service.label_kind,
@@ -94,6 +94,12 @@ def encode(service: Service, doc: Document, value: object) -> Content:
             f"{service.name} must return labels, tags or suggestions, each with a label and a "
             f"confidence from 0 to 1: {error}",
         ) from error
+
+
+def min_confidence(service: Service, doc: Document) -> float:
+    """As in Nuxeo AI, a setting above 1 is a percentage."""
+    floor = float(doc.options.get("min_confidence", service.min_confidence))
+    return floor / 100 if floor > 1 else floor
 
 
 def decode(data: bytes) -> Findings:

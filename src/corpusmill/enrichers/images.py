@@ -6,6 +6,7 @@ in EXIF, XMP, IPTC or an embedded preview, can travel with it.
 
 import io
 import math
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -14,7 +15,7 @@ from typing import Annotated, Literal
 
 import msgspec
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, UnidentifiedImageError
 
 from corpusmill.document import Document
 from corpusmill.enrichers.media_types import is_photo, is_text
@@ -49,6 +50,9 @@ _HARMLESS = (
     "transparency",
     "icc_profile",
 )
+
+_decoding = threading.Lock()
+"""Many threads wait on a provider, and the pixels of one photo each would not fit into memory."""
 
 Image.init()
 pillow_heif.register_heif_opener()
@@ -87,9 +91,9 @@ def open_image(data: bytes, at_least: int | None = None) -> Image.Image:
 
 
 def open_pages(data: bytes) -> Iterator[Image.Image]:
-    """Each page of a scanned TIFF; the one picture of any other format."""
+    """Each page of a scanned TIFF."""
     with _opened(data) as image:
-        for page in ImageSequence.Iterator(image) if image.format == "TIFF" else [image]:
+        for page in ImageSequence.Iterator(image):
             yield _plain(page)
 
 
@@ -122,6 +126,11 @@ def to_jpeg(image: Image.Image, quality: int = 90) -> bytes:
     return output.getvalue()
 
 
+def for_provider(doc: Document, max_bytes: int | None, max_side: int, min_side: int = 1) -> bytes:
+    with _decoding:
+        return within_limits(open_image(doc.data, max_side), max_bytes, max_side, min_side)
+
+
 def within_limits(
     image: Image.Image, max_bytes: int | None = None, max_side: int = MAX_JPEG_SIDE, min_side: int = 1
 ) -> bytes:
@@ -150,7 +159,7 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
             yield image
     except Image.DecompressionBombError as error:
         raise DocumentError("image", "too_large", f"It has more than {MAX_PIXELS:,} pixels.") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise DocumentError("image", "unreadable", f"It is none of {', '.join(_FORMATS)}.") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise DocumentError("image", "unreadable", f"The file is damaged: {error}") from error

@@ -66,7 +66,6 @@ def pretrained(auto_class: str, model: str) -> Any:
         import transformers
     except ImportError as error:
         raise missing_extra(f"The model {model}", "models") from error
-    transformers.logging.set_verbosity_error()
     load, name = getattr(transformers, auto_class).from_pretrained, os.path.expanduser(model)
     try:
         loaded = load(name, trust_remote_code=False, local_files_only=True)
@@ -80,6 +79,7 @@ def pretrained(auto_class: str, model: str) -> Any:
 
 def _quiet_hub() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 

@@ -114,7 +114,7 @@ class TrainedModel:
         """Decoded from the very JPEG that the dataset would hold, with the losses that training saw."""
         pixels: NDArray[Any] = np.asarray(Image.open(io.BytesIO(jpeg)))
         if port.type in _NUMBERS:
-            mean, std = np.float32(self._scaling.mean), np.float32(self._scaling.std)
+            mean, std = np.array([self._scaling.mean, self._scaling.std], np.float32)
             pixels = ((pixels / np.float32(255) - mean) / std).astype(_NUMBERS[port.type], copy=False)
         return pixels.transpose(2, 0, 1) if port.shape[1:2] == [3] else pixels
 

@@ -13,7 +13,8 @@ from corpusmill.enrichers.findings import Box, Findings, Label, Tag
 from corpusmill.errors import DocumentError
 
 MAX_BYTES = 5_000_000
-MAX_SIDE = 10_000
+MAX_SIDE = 4096
+"""Rekognition takes 10,000, but the smallest face that it finds grows with the photo."""
 MIN_SIDE = 80
 
 _TRAITS = ("Smile", "Eyeglasses", "Sunglasses", "Beard", "Mustache", "EyesOpen", "MouthOpen", "FaceOccluded")
@@ -55,7 +56,7 @@ def _celebrity(person: Reply) -> Tag:
 
 
 def _detect(aws: Account, doc: Document, operation: str, expected: str, **request: Any) -> Reply:
-    photo = images.within_limits(images.open_image(doc.data), MAX_BYTES, MAX_SIDE, MIN_SIDE)
+    photo = images.for_provider(doc, MAX_BYTES, MAX_SIDE, MIN_SIDE)
     return aws.ask(doc, f"rekognition.{operation}", expected, Image={"Bytes": photo}, **request)
 
 

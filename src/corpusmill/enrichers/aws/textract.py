@@ -1,7 +1,7 @@
 """Textract. Its immediate calls take one page, so a PDF or a TIFF is sent a page at a time."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from PIL import Image
@@ -17,6 +17,7 @@ MAX_BYTES = 5_000_000
 MAX_SIDE = 10_000
 DOTS_PER_INCH = 200
 
+_PAGED = ("application/pdf", "image/tiff")
 _pdfium = threading.Lock()
 """PDFium may be used by one thread at a time."""
 
@@ -30,12 +31,20 @@ def document_analyze(aws: Account, doc: Document) -> Findings:
 
 
 def _read(aws: Account, doc: Document, operation: str, **request: Any) -> Findings:
-    pages = _pdf_pages(doc.data) if doc.media_type == "application/pdf" else images.open_pages(doc.data)
-    scans = ({"Bytes": images.within_limits(page, MAX_BYTES, MAX_SIDE)} for page in pages)
-    replies = [aws.ask(doc, f"textract.{operation}", "Blocks", Document=scan, **request) for scan in scans]
+    replies = [
+        aws.ask(doc, f"textract.{operation}", "Blocks", Document={"Bytes": scan}, **request)
+        for scan in _scans(doc)
+    ]
     tags = [tag for number, reply in enumerate(replies, 1) for tag in _tags(reply["Blocks"], number)]
     labels = [Label(tag.label, tag.confidence) for tag in tags if tag.kind == "line"]
     return Findings(labels=labels, tags=tags, raw=replies[0] if len(replies) == 1 else replies)
+
+
+def _scans(doc: Document) -> Iterable[bytes]:
+    if doc.media_type not in _PAGED:
+        return [images.for_provider(doc, MAX_BYTES, MAX_SIDE)]
+    pages = _pdf_pages(doc.data) if doc.media_type == "application/pdf" else images.open_pages(doc.data)
+    return (images.within_limits(page, MAX_BYTES, MAX_SIDE) for page in pages)
 
 
 def _tags(blocks: list[Reply], page: int) -> Iterator[Tag]:
