@@ -4,7 +4,7 @@ Under a severity stand the categories of the messages with that severity, and un
 A severity's own document count is of the results with that status; `info` counts those that logged any.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
@@ -22,30 +22,37 @@ def counter_id(track_id: int, path: Path) -> int:
     return digest_of(track_id, *path)
 
 
-def tally(shown: Sequence[Shown]) -> tuple[Counter[Path], Counter[Path]]:
-    """The documents and the messages that these results add to each counter."""
-    documents: Counter[Path] = Counter({(state,): n for state, n in Counter(row[1] for row in shown).items()})
+def is_mentioned(path: Path) -> bool:
+    """Whether a counter's documents are found through `mentions`, rather than by their status."""
+    return len(path) > 1 or path == ("info",)
+
+
+def tally(shown: Sequence[Shown]) -> tuple[dict[Path, list[int]], Counter[Path], Counter[Path]]:
+    """What these results add to each counter: the documents that it mentions, documents, and messages."""
+    mentioned: dict[Path, list[int]] = defaultdict(list)
     messages: Counter[Path] = Counter()
-    for _, _, logged in shown:
+    for id, _, logged in shown:
         if logged:
             paths: set[Path] = set()
             for severity, category, what, count in logged:
                 for path in ((severity,), (severity, category), (severity, category, what)):
                     messages[path] += count
                     paths.add(path)
-            documents.update(path for path in paths if len(path) > 1 or path == ("info",))
-    return documents, messages
+            for path in filter(is_mentioned, paths):
+                mentioned[path].append(id)
+    documents: Counter[Path] = Counter({(state,): n for state, n in Counter(row[1] for row in shown).items()})
+    documents.update({path: len(ids) for path, ids in mentioned.items()})
+    return mentioned, documents, messages
 
 
 def adjust(connection: Connection, track_id: int, gone: Sequence[Shown], come: Sequence[Shown]) -> None:
-    documents, messages = tally(come)
-    fewer_documents, fewer_messages = tally(gone)
+    added, documents, messages = tally(come)
+    removed, fewer_documents, fewer_messages = tally(gone)
     documents.subtract(fewer_documents)
     messages.subtract(fewer_messages)
     ids = {path: counter_id(track_id, path) for path in documents.keys() | messages.keys()}
-
-    delete_rows(connection, mentions, [(ids[m[:3]], id) for id, _, logged in gone for m in logged])
-    insert_rows(connection, mentions, [(ids[m[:3]], id, m[3]) for id, _, logged in come for m in logged])
+    delete_rows(connection, mentions, [(ids[path], id) for path, listed in removed.items() for id in listed])
+    insert_rows(connection, mentions, [(ids[path], id) for path, listed in added.items() for id in listed])
 
     query = select(counters.c.id, counters.c.documents, counters.c.messages)
     before = {row[0]: row[1:] for row in select_in(connection, query, counters.c.id, list(ids.values()))}

@@ -21,7 +21,7 @@ def recount(change: Change, track: Track) -> bool:
     documents: Counter[Path] = Counter()
     messages: Counter[Path] = Counter()
     for rows in results.scan(connection, track.id):
-        more_documents, more_messages = counters.tally(results.shown(rows))
+        _, more_documents, more_messages = counters.tally(results.shown(rows))
         documents.update(more_documents)
         messages.update(more_messages)
     right = {
@@ -34,7 +34,9 @@ def recount(change: Change, track: Track) -> bool:
     }
     mentioned = core.mentions.c.counter_id.in_(select(core.counters.c.id).where(mine))
     mentions = connection.scalar(select(func.count()).select_from(core.mentions).where(mentioned))
-    if stored == right and mentions == sum(count for path, count in documents.items() if len(path) == 3):
+    if stored == right and mentions == sum(
+        count for path, count in documents.items() if counters.is_mentioned(path)
+    ):
         return False
     for id in stored.keys() | right.keys():
         connection.execute(delete(core.mentions).where(core.mentions.c.counter_id == id))

@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import Connection, Select, exists, select
 
 from corpusmill.ledger import corpora
-from corpusmill.ledger.counters import Path, counter_id
+from corpusmill.ledger.counters import Path, counter_id, is_mentioned
 from corpusmill.ledger.results import PAGE, QUEUED
-from corpusmill.ledger.schema.core import counters, documents, mentions, results
+from corpusmill.ledger.schema.core import documents, mentions, results
 from corpusmill.ledger.tracks import Track
 
 
@@ -31,16 +31,10 @@ def unfinished(corpus_id: int, track_ids: list[int]) -> Select[Any]:
 def _query(track: Track, path: Path) -> Select[Any]:
     if path == (QUEUED,):
         return unfinished(track.corpus_id, [track.id])
-    if len(path) <= 1 and path != ("info",):
-        query = select(results.c.document_id).where(results.c.track_id == track.id)
-        return query.where(results.c.state == path[0]) if path else query
-    if len(path) == 3:
+    if is_mentioned(path):
         return select(mentions.c.document_id).where(mentions.c.counter_id == counter_id(track.id, path))
-    below = select(counters.c.id).where(counters.c.parent == counter_id(track.id, path))
-    if len(path) == 1:
-        leaves = counters.alias()
-        below = select(leaves.c.id).where(leaves.c.parent.in_(below))
-    return select(mentions.c.document_id).where(mentions.c.counter_id.in_(below)).distinct()
+    query = select(results.c.document_id).where(results.c.track_id == track.id)
+    return query.where(results.c.state == path[0]) if path else query
 
 
 def page_of(connection: Connection, query: Select[Any], corpus_id: int, after: int, limit: int) -> list[int]:

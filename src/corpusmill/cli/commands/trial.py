@@ -51,5 +51,5 @@ def command(
     print(f"{summary['service']} {summary['version']} on {summary['documents']:,} documents of {corpus}\n")
     print_comparison(summary, examples=3)
     print(
-        f"All {summary['corpus_documents']:,} would take one worker about {duration(summary['projected_seconds'])}."
+        f"All {summary['corpus_documents']:,} take a worker about {duration(summary['projected_seconds'])}."
     )

@@ -167,13 +167,12 @@ counters = Table(
     Index("counters_by_parent", "parent", "documents"),
 )
 
-# The documents behind each leaf of that tree.
+# The documents behind each category and what of that tree.
 mentions = Table(
     "mentions",
     metadata,
     Column("counter_id", BigInteger, primary_key=True, autoincrement=False),
     Column("document_id", BigInteger, primary_key=True, autoincrement=False),
-    Column("messages", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 
