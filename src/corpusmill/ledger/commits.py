@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import insert
 
-from corpusmill.ledger import properties, queueing, results, runs, tracks
+from corpusmill.ledger import queueing, results, runs, tracks
 from corpusmill.ledger.database import Change
 from corpusmill.ledger.results import QUEUED, Replacement, Result
 from corpusmill.ledger.schema.core import packs
+from corpusmill.ledger.settling import Settler
 from corpusmill.ledger.tracks import Track
 from corpusmill.work import PackFacts, Record, Summary
 
@@ -44,7 +45,8 @@ def commit(change: Change, run_id: int, summary: Summary, *, code: int, as_of: i
 
 def announce(change: Change, track: Track, replacements: Sequence[Replacement]) -> None:
     """What follows from new, changed or removed results, in their transaction."""
-    properties.note_results(change, track, replacements)
+    if replacements:
+        Settler(change).note_results(track, replacements)
 
 
 def result_of(track: Track, id: int, record: Record, pack: int, run_id: int, inputs: int | None) -> Result:

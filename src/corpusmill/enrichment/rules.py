@@ -1,0 +1,176 @@
+"""The `[enrichment]` settings: which labels go to which property, and how sure they have to be."""
+
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+import msgspec
+
+from corpusmill.errors import UsageError
+from corpusmill.model import digest_of
+from corpusmill.settings import Section, home
+from corpusmill.text import decode
+
+DEFAULT_THRESHOLD = 0.75
+ANY_TYPE = "Document"
+TYPE, FACETS, TAGS = "type", "facets", "tags"
+
+Level = Annotated[float, msgspec.Meta(ge=0, le=100)]
+"""Above 1, it is a percentage."""
+
+
+class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Thresholds(_Table):
+    suggest: Level | None = None
+    autofill: Level | None = None
+    autocorrect: Level | None = None
+
+
+class Thresholded(_Table):
+    threshold: Level | Thresholds | None = None
+    """One number stands for all three."""
+
+
+class PropertyRule(Thresholded):
+    enrichers: tuple[str, ...] = ()
+    """Those whose labels and tags are suggestions for it."""
+    many: bool | None = None
+    vocabulary: str | tuple[str, ...] | dict[str, tuple[str, ...]] | None = None
+    """A file with a term on each line, the terms, or each term with the labels that stand for it."""
+    autofill: bool | None = None
+    autocorrect: bool | None = None
+
+
+class TypeRule(Thresholded):
+    properties: dict[str, Thresholded] = {}
+
+
+class EnrichmentSettings(Section):
+    section: ClassVar[str] = "enrichment"
+    threshold: Level | Thresholds | None = None
+    autofill: bool = True
+    autocorrect: bool = False
+    save_facets: bool = True
+    save_tags: bool = False
+    raise_event: bool = True
+    properties: dict[str, PropertyRule] = {}
+    types: dict[str, TypeRule] = {}
+    """By type or facet."""
+    corpora: dict[str, dict[str, Any]] = {}
+    """Any of the above, for one corpus."""
+
+
+class Policy(NamedTuple):
+    """The confidences to exceed for one property of one kind of document. Nothing exceeds 1."""
+
+    suggest: float
+    autofill: float
+    autocorrect: float
+
+
+class Rules:
+    def __init__(self, settings: EnrichmentSettings) -> None:
+        self.settings = settings
+        self.targets: dict[str, list[str]] = {}
+        """By enricher, the properties that its labels go to."""
+        self._terms: dict[str, dict[str, str]] = {}
+        self._policies: dict[tuple[str, Collection[str]], Policy] = {}
+        for name, rule in settings.properties.items():
+            for enricher in rule.enrichers:
+                self.targets.setdefault(enricher, []).append(name)
+            if rule.vocabulary is not None:
+                self._terms[name] = _vocabulary(name, rule.vocabulary)
+
+    @classmethod
+    def load(cls, corpus: str) -> "Rules":
+        settings = EnrichmentSettings.load()
+        own = settings.corpora.get(corpus) or settings.corpora.get(corpus.lower(), {})
+        merged = _merged(msgspec.to_builtins(settings), own) | {"corpora": {}}
+        try:
+            return cls(msgspec.convert(merged, EnrichmentSettings, strict=False))
+        except msgspec.ValidationError as error:
+            raise UsageError(f"The settings in [enrichment.corpora.{corpus}] are wrong: {error}") from error
+
+    @property
+    def digest(self) -> int:
+        return digest_of(self.settings, self._terms)
+
+    @property
+    def depend_on_type(self) -> bool:
+        return bool(self.settings.types.keys() - {ANY_TYPE})
+
+    def policy(self, name: str, kinds: tuple[str, ...] = ()) -> Policy:
+        """`kinds` are the document's type and facets."""
+        if (name, kinds) not in self._policies:
+            settings = self.settings
+            rule = settings.properties.get(name, PropertyRule())
+            types = [settings.types[kind] for kind in (ANY_TYPE, *kinds) if kind in settings.types]
+            ranks = ([t.properties[name] for t in types if name in t.properties], [rule], types, [settings])
+            suggest, autofill, autocorrect = (_threshold(ranks, use) for use in Policy._fields)
+            fills = settings.autofill if rule.autofill is None else rule.autofill
+            corrects = settings.autocorrect if rule.autocorrect is None else rule.autocorrect
+            self._policies[name, kinds] = Policy(
+                suggest, autofill if fills else 1.0, autocorrect if corrects else 1.0
+            )
+        return self._policies[name, kinds]
+
+    def is_many(self, name: str, value: object = None) -> bool:
+        """Unless the settings say, a property has many values where it holds a list."""
+        rule = self.settings.properties.get(name)
+        if rule and rule.many is not None:
+            return rule.many
+        return isinstance(value, list) or name in (FACETS, TAGS)
+
+    def term(self, name: str, label: str) -> str | None:
+        """The label as the property's vocabulary spells it, or None if that lacks it."""
+        terms = self._terms.get(name)
+        return label if terms is None else terms.get(folded(label))
+
+    def vocabulary(self, name: str) -> list[str] | None:
+        return list(dict.fromkeys(self._terms[name].values())) if name in self._terms else None
+
+
+def folded(label: object) -> str:
+    """Labels are compared whatever their letter case and spacing."""
+    return " ".join(str(label).casefold().split())
+
+
+def _threshold(ranks: Iterable[Iterable[Thresholded | EnrichmentSettings]], use: str) -> float:
+    """The highest in the first rank that has any."""
+    for rank in ranks:
+        given = [r.threshold for r in rank]
+        levels = [getattr(level, use) if isinstance(level, Thresholds) else level for level in given]
+        if found := [round(level / 100, 12) if level > 1 else level for level in levels if level is not None]:
+            return float(max(found))
+    return DEFAULT_THRESHOLD
+
+
+def _vocabulary(name: str, given: str | tuple[str, ...] | dict[str, tuple[str, ...]]) -> dict[str, str]:
+    if isinstance(given, str):
+        path = home() / Path(given).expanduser()
+        if not path.is_file():
+            raise UsageError(f"The vocabulary of {name} names {path}, which is no file.")
+        given = tuple(decode(path.read_bytes()).splitlines())
+    synonyms = given if isinstance(given, dict) else dict.fromkeys(given, ())
+    terms = {folded(term): term.strip() for term in synonyms if term.strip()}
+    return terms | {
+        folded(label): term.strip()
+        for term, labels in synonyms.items()
+        for label in labels
+        if folded(label) not in terms
+    }
+
+
+def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(under)
+    for key, value in over.items():
+        if key == "threshold" and isinstance(value, dict) and isinstance(under.get(key), float):
+            merged[key] = dict.fromkeys(Policy._fields, under[key]) | value
+        elif isinstance(value, dict) and isinstance(under.get(key), dict):
+            merged[key] = _merged(under[key], value)
+        else:
+            merged[key] = value
+    return merged
