@@ -123,12 +123,12 @@ class Registry:
         known = self.services | added
         added = {name: _with_plain_names(service, known) for name, service in added.items()}
         known |= added
-        _ordered(known)
         for service in known.values():
             if service.name in added:
                 _check(service, known)
             elif service.input in added:
                 _check_input(service, known)
+        _ordered(known)
         return added
 
     def add(self, new: Iterable[Service], origin: Path | str) -> list[Service]:
