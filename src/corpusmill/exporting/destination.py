@@ -1,0 +1,102 @@
+"""The folder that an export writes to, on any file system."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from corpusmill.errors import UsageError
+from corpusmill.store.filesystems import is_local, local_path, normalise, open_place, reaching
+
+_UNFINISHED = ".corpusmill-unfinished-"
+
+
+class Destination:
+    """A file appears under its name whole or not at all. Names are relative, with forward slashes."""
+
+    def __init__(self, url: str) -> None:
+        self.url = normalise(url)
+        self._is_local = is_local(self.url)
+        if self._is_local:
+            self._root = local_path(self.url)
+        else:
+            self._filesystem, self._root = open_place(self.url)
+        self._folders: set[str] = set()
+
+    def url_of(self, name: str) -> str:
+        return f"{self.url}/{name}"
+
+    def _path(self, name: str) -> str:
+        return f"{self._root}/{name}"
+
+    def _make_folder_of(self, path: str) -> str:
+        folder = path.rpartition("/")[0]
+        if folder not in self._folders:
+            if self._is_local:
+                os.makedirs(folder, exist_ok=True)
+            elif not self.url.startswith("s3://"):
+                self._filesystem.makedirs(folder, exist_ok=True)
+            self._folders.add(folder)
+        return folder
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[BinaryIO]:
+        path, url = self._path(name), self.url_of(name)
+        with reaching(url):
+            folder = self._make_folder_of(path)
+        draft = f"{folder if self._is_local else tempfile.gettempdir()}/{_UNFINISHED}{secrets.token_hex(8)}"
+        try:
+            with reaching(url if self._is_local else draft), open(draft, "xb") as file:
+                yield file
+            with reaching(url):
+                if self._is_local:
+                    os.replace(draft, path)
+                else:
+                    self._filesystem.put_file(draft, path)
+                    os.unlink(draft)
+        except BaseException:
+            Path(draft).unlink(missing_ok=True)
+            raise
+
+    def write(self, name: str, data: bytes) -> None:
+        with self.writing(name) as file:
+            file.write(data)
+
+    def read(self, name: str) -> bytes | None:
+        with reaching(self.url_of(name)), suppress(FileNotFoundError):
+            if self._is_local:
+                return Path(self._path(name)).read_bytes()
+            return bytes(self._filesystem.cat_file(self._path(name)))
+        return None
+
+    def remove(self, name: str) -> None:
+        with reaching(self.url_of(name)), suppress(FileNotFoundError):
+            if self._is_local:
+                os.unlink(self._path(name))
+            else:
+                self._filesystem.rm_file(self._path(name))
+
+    def names(self, folder: str = "") -> list[str]:
+        """What lies directly in the destination, or in one of its folders."""
+        path = self._path(folder).rstrip("/")
+        with reaching(self.url), suppress(FileNotFoundError):
+            if not self._is_local:
+                self._filesystem.invalidate_cache(path)
+                listed = self._filesystem.ls(path, detail=False)
+                return sorted(name.rstrip("/").rpartition("/")[2] for name in listed)
+            if os.path.isfile(path):
+                raise UsageError(f"{path} is a file. Name a folder to export to.")
+            return sorted(os.listdir(path))
+        return []
+
+    def ignores_case(self) -> bool:
+        """Whether `a` and `A` are one file here, as on a Mac's disk. A server that may is taken to."""
+        if not self._is_local:
+            return not self.url.startswith("s3://")
+        with reaching(self.url):
+            self._make_folder_of(self._path(""))
+            with tempfile.NamedTemporaryFile(dir=self._root, prefix=_UNFINISHED) as probe:
+                return os.path.exists(self._path(os.path.basename(probe.name).upper()))
