@@ -105,6 +105,7 @@ def bare_loop(texts: list[str]) -> float:
     tokenizer.enable_padding()
     session = onnxruntime.InferenceSession(str(model_file(MODEL, "onnx/model.onnx")))
     start = time.perf_counter()
+    texts = sorted(texts, key=len)  # Little padding, as a careful user would have it.
     for first in range(0, len(texts), BATCH):
         batch = tokenizer.encode_batch(texts[first : first + BATCH])
         ids, mask = np.array([one.ids for one in batch]), np.array([one.attention_mask for one in batch])
@@ -117,9 +118,11 @@ def measure_model(folder: Path, count: int) -> None:
     small, large = folder / "small.jsonl", folder / "large.jsonl"
     write_corpus(small, SMALL)
     bare = bare_loop(write_corpus(large, count))
+    corpusmill("import", small, "--name", "first")  # The first run also makes Prefect's database.
     start, whole = (corpusmill("run", corpus, "--service", "embedding") for corpus in (small, large))
     ours = (count - SMALL) / (whole - start)
-    print(f"model: {ours:.0f} texts/s after {start:.1f} s to start, bare {bare:.0f}: {verdict(ours / bare)}")
+    print(f"model: {ours:.0f} texts/s, bare loop {bare:.0f}: {verdict(ours / bare)}")
+    print(f"with the {start:.1f} s that a run takes to start: {count / whole:.0f} texts/s")
 
 
 def main() -> None:

@@ -224,7 +224,8 @@ class RestProvider(RemoteEnricher):
             raise unexpected(f"does not fit the provider's paths ({error})", reply) from error
 
     def _item(self, item: Any) -> Label | Tag:
-        if isinstance(item, str | int):
+        # A bare name is certain, unless the settings say that there are scores.
+        if isinstance(item, str | int) and self._settings.confidence in ("", "confidence"):
             return Label(str(item), 1.0)
         label = self._at("label", item)
         score = self._at("confidence", item) if self._settings.confidence else self._settings.scale

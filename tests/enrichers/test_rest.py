@@ -75,6 +75,11 @@ def test_common_shapes_of_reply(endpoint, reply, paths):
     assert pairs(enrich(rest(endpoint, **paths), "text").labels) == [("cat", 0.9)]
 
 
+def test_a_name_is_not_taken_for_certain_when_its_score_is_missed(endpoint):
+    with pytest.raises(DocumentError, match="lacks 'label' or 'score'"):
+        enrich(rest(endpoint, labels="labels[*].label", confidence="score"), "text")
+
+
 def test_boxes_times_and_suggestions(endpoint):
     endpoint.answer = lambda request: {
         "labels": [{"label": "cat", "confidence": 1, "x": 0.1, "w": 0.5, "t": 2}]

@@ -90,6 +90,13 @@ def open_image(data: bytes, at_least: int | None = None) -> Image.Image:
         return _plain(image)
 
 
+def open_shrunk(data: bytes, max_side: int) -> Image.Image:
+    with _opened(data) as image:
+        scale = max_side / max(image.size)
+        image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+        return shrunk(_plain(image), max_side)
+
+
 def open_pages(data: bytes) -> Iterator[Image.Image]:
     """Each page of a scanned TIFF."""
     with _opened(data) as image:
@@ -128,7 +135,7 @@ def to_jpeg(image: Image.Image, quality: int = 90) -> bytes:
 
 def for_provider(doc: Document, max_bytes: int | None, max_side: int, min_side: int = 1) -> bytes:
     with _decoding:
-        return within_limits(open_image(doc.data, max_side), max_bytes, max_side, min_side)
+        return within_limits(open_shrunk(doc.data, max_side), max_bytes, max_side, min_side)
 
 
 def within_limits(

@@ -20,7 +20,7 @@ _GREY = 0.04
 
 
 def rate(data: bytes) -> Findings:
-    image = images.shrunk(images.open_image(data, SIDE // 2), SIDE)
+    image = images.open_shrunk(data, SIDE)
     luma = np.asarray(image.convert("L"), dtype=np.float32) / np.float32(255)
     darkest, brightest = np.quantile(luma, [0.01, 0.99])
     swatch = images.shrunk(image, 96)

@@ -14,10 +14,8 @@ def _rendition(name: str, size: int) -> Callable[[Document], bytes]:
     def render(doc: Document) -> bytes:
         from corpusmill.enrichers import images
 
-        side = int(doc.options["size"])
-        return images.to_jpeg(
-            images.shrunk(images.open_image(doc.data, side), side), int(doc.options["quality"])
-        )
+        photo = images.open_shrunk(doc.data, int(doc.options["size"]))
+        return images.to_jpeg(photo, int(doc.options["quality"]))
 
     render.__doc__ = f"Scale a photo down to an upright JPEG of at most {size} pixels a side."
     options = {"size": size, "quality": 85}
