@@ -87,7 +87,9 @@ def item_of(model: str, inputs: str, code: int, found: Findings) -> Item:
     return Item(model, inputs, code, found.kind, labels, suggestions)
 
 
-def candidates(items: Iterable[Item], rules: Rules, *, facets_only: bool = True) -> dict[str, list[Candidate]]:
+def candidates(
+    items: Iterable[Item], rules: Rules, *, facets_only: bool = True
+) -> dict[str, list[Candidate]]:
     """By property, the most confident first, each label once for each model."""
     found: dict[str, list[Candidate]] = {}
     for item in items:

@@ -56,10 +56,10 @@ class EnrichmentSettings(Section):
     save_facets: bool = True
     save_tags: bool = False
     raise_event: bool = True
-    properties: dict[str, PropertyRule] = {}
-    types: dict[str, TypeRule] = {}
+    properties: dict[str, PropertyRule] = msgspec.field(default_factory=dict)
+    types: dict[str, TypeRule] = msgspec.field(default_factory=dict)
     """By type or facet."""
-    corpora: dict[str, dict[str, Any]] = {}
+    corpora: dict[str, dict[str, Any]] = msgspec.field(default_factory=dict)
     """Any of the above, for one corpus."""
 
 

@@ -5,19 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import Connection, select
 
 from corpusmill.enrichment.choosing import CONFIRMED, PERSON, SUGGESTED, Decision, Proposal, as_list
 from corpusmill.enrichment.rules import folded
-from corpusmill.ledger import changes, corpora, edits, properties, selections
+from corpusmill.ledger import changes, edits, labelled, properties
 from corpusmill.ledger.bulk import delete_rows, insert_rows
 from corpusmill.ledger.edits import Edit
-from corpusmill.ledger.results import PAGE
 from corpusmill.ledger.schema.properties import decisions
 from corpusmill.ledger.settling import Settler
-
-TOPIC = ":labels"
-"""In the change log: people's decisions and spans."""
 
 
 class _Reversal(msgspec.Struct):
@@ -54,12 +49,15 @@ def undo(settler: Settler, id: int, name: str | None, author: str) -> Edit | Non
     standing = (
         edit
         for edit in edits.of_document(connection, id, name)
-        if edit.reversal or (not edit.by_person and edit.name in applied and _brought(edit, applied[edit.name]))
+        if edit.reversal
+        or (not edit.by_person and edit.name in applied and _brought(edit, applied[edit.name]))
     )
     last = next(standing, None)
     if last and last.reversal:
         reversal = msgspec.convert(last.reversal, _Reversal)
-        rejected = [label for label in _current(settler, id, last.name).rejected if label not in reversal.rejected]
+        rejected = [
+            label for label in _current(settler, id, last.name).rejected if label not in reversal.rejected
+        ]
         edits.mark_undone(settler.change, last)
         decision = msgspec.structs.replace(reversal.earlier, rejected=tuple(rejected))
         return _decide(settler, id, last.name, decision, edits.UNDO, author, None)
@@ -78,7 +76,13 @@ def _current(settler: Settler, id: int, name: str) -> Decision:
 
 
 def _decide(
-    settler: Settler, id: int, name: str, decision: Decision, action: str, author: str, reversal: _Reversal | None
+    settler: Settler,
+    id: int,
+    name: str,
+    decision: Decision,
+    action: str,
+    author: str,
+    reversal: _Reversal | None,
 ) -> Edit:
     change = settler.change
     connection, corpus_id = change.connection, change.corpus_id
@@ -91,14 +95,7 @@ def _decide(
     edit = Edit(corpus_id, id, name, time.time(), action, True, author, None, old, new, reversal)
     edits.add(change, [edit])
     changes.record(change, changes.PROPERTIES, [id])
-    changes.record(change, TOPIC, [id])
+    changes.record(change, labelled.LABELS, [id])
     # Also where the value stays: a model in training sees it only now that a person stands behind it.
     settler.pass_on({name: [id]})
     return edit
-
-
-def page(connection: Connection, corpus_id: int, after: int = 0, limit: int = PAGE) -> list[int]:
-    """The documents that people have decided something about."""
-    id = decisions.c.document_id
-    query = select(id).where(id <= corpora.id_range(corpus_id)[1]).distinct()
-    return selections.page_of(connection, query, corpus_id, after, limit)

@@ -19,7 +19,7 @@ class Edit(NamedTuple):
     name: str
     time: float
     action: str
-    """A model's `autofill`, `autocorrect` or `reset`; a person's `set`, `clear`, `accept`, `reject` or `undo`."""
+    """A model's `autofill`, `autocorrect`, `reset`; a person's `set`, `clear`, `accept`, `reject`, `undo`."""
     by_person: bool
     author: str
     """The person or the model."""

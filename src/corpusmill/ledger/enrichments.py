@@ -1,19 +1,15 @@
 """The Enrichment facet: each enricher's latest labels for each document."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 from sqlalchemy import Connection, select
 
 from corpusmill.enrichment.choosing import Item
-from corpusmill.ledger import changes, corpora, selections
+from corpusmill.ledger import changes, corpora, labelled
 from corpusmill.ledger.bulk import delete_rows, insert_rows, select_by_id
 from corpusmill.ledger.database import Change
-from corpusmill.ledger.results import PAGE
 from corpusmill.ledger.schema.properties import enrichments, withheld_models
-
-TOPIC = ":enrichments"
-"""In the change log."""
 
 Key = tuple[int, str, str]
 """Document, model and inputs."""
@@ -49,22 +45,12 @@ def replace(
         if (item := new[key])
     ]
     insert_rows(change.connection, enrichments, rows)
-    changes.record(change, TOPIC, {id for id, _, _ in changed})
+    changes.record(change, labelled.ENRICHMENTS, {id for id, _, _ in changed})
     return changed
 
 
 def exist(connection: Connection, corpus_id: int) -> bool:
-    return bool(page(connection, corpus_id, limit=1))
-
-
-def page(
-    connection: Connection, corpus_id: int, after: int = 0, limit: int = PAGE, model: str | None = None
-) -> list[int]:
-    """The enriched documents."""
-    id = enrichments.c.document_id
-    query = select(id).where(id <= corpora.id_range(corpus_id)[1]).distinct()
-    chosen = query if model is None else query.where(enrichments.c.model == model)
-    return selections.page_of(connection, chosen, corpus_id, after, limit)
+    return bool(labelled.page(connection, enrichments, corpus_id, limit=1))
 
 
 def withheld(connection: Connection, corpus_id: int) -> set[tuple[str, int]]:
@@ -73,8 +59,8 @@ def withheld(connection: Connection, corpus_id: int) -> set[tuple[str, int]]:
     return {(row.model, row.code) for row in connection.execute(query)}
 
 
-def codes_of(connection: Connection, corpus_id: int, model: str) -> Iterator[int]:
+def codes_of(connection: Connection, corpus_id: int, model: str) -> list[int]:
     mine = enrichments.c.document_id.between(*corpora.id_range(corpus_id))
-    return iter(
+    return list(
         connection.scalars(select(enrichments.c.code).where(mine, enrichments.c.model == model).distinct())
     )

@@ -44,13 +44,17 @@ class Outlet:
         ready = [
             (new.document_id, {"service": track.service})
             for old, new in replacements
-            if new and new.status in PASSING and not (old and old.status in PASSING and old.digest == new.digest)
+            if new
+            and new.status in PASSING
+            and not (old and old.status in PASSING and old.digest == new.digest)
         ]
         self.send(events.RESULT_READY, ready)
 
     def send(self, name: str, raised: Sequence[Raised], only: str | None = None) -> int:
         """Raise an event for each document, in all pipes or `only` one. Returns how many records it made."""
-        pipes = {n: p for n, p in self.topology.pipes.items() if name in listed(p.events) and only in (None, n)}
+        pipes = {
+            n: p for n, p in self.topology.pipes.items() if name in listed(p.events) and only in (None, n)
+        }
         if not (pipes and raised):
             return 0
         facts = _Facts(self._change, self._corpus, [id for id, _ in raised])
@@ -64,7 +68,9 @@ class Outlet:
             self.write(self.topology.inlet(pipe_name), records)
             # What users' code lets through is counted when that has run.
             consumed = 0 if pipe.function or pipe.predicate else len(records)
-            streams.count(self._change, streams.PIPES, pipe_name, {"events": len(raised), "consumed": consumed})
+            streams.count(
+                self._change, streams.PIPES, pipe_name, {"events": len(raised), "consumed": consumed}
+            )
             written += len(records)
         return written
 
@@ -94,7 +100,10 @@ class _Facts:
             return fields
         names = self._files_of(fields.get("service") or IMPORT).get(id, [])
         count = min(pipe.files, len(names))
-        return {**fields, "files": tuple(names[(2 * n + 1) * len(names) // (2 * count)] for n in range(count))}
+        return {
+            **fields,
+            "files": tuple(names[(2 * n + 1) * len(names) // (2 * count)] for n in range(count)),
+        }
 
     @cached_property
     def entries(self) -> dict[int, str]:
@@ -127,4 +136,6 @@ class _Facts:
 
 
 def _matches(values: Iterable[str], patterns: Words) -> bool:
-    return any(fnmatchcase(value.lower(), pattern.lower()) for value in values for pattern in listed(patterns))
+    return any(
+        fnmatchcase(value.lower(), pattern.lower()) for value in values for pattern in listed(patterns)
+    )

@@ -69,6 +69,9 @@ def page(
         # As two ranges, which every database reads by its index however many confidences are equal.
         confidence, id, last = after
         ties = (c.confidence == confidence, c.document_id >= id, (c.document_id > id) | (c.name > last))
-        ranges = [query.where(*ties).order_by(c.document_id, c.name), ranges[0].where(c.confidence > confidence)]
+        ranges = [
+            query.where(*ties).order_by(c.document_id, c.name),
+            ranges[0].where(c.confidence > confidence),
+        ]
     rows = [row for part in ranges for row in connection.execute(part.limit(limit))]
     return [(id, found, Proposal(*proposal)) for id, found, *proposal in rows[:limit]]

@@ -6,11 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import delete, insert, select
-
 from corpusmill.enrichers import findings
 from corpusmill.enrichment.choosing import AUTOFILL, SUGGESTED, Item, Proposal, candidates, item_of, propose
-from corpusmill.enrichment.rules import EnrichmentSettings, Rules
+from corpusmill.enrichment.rules import Rules
 from corpusmill.ledger import (
     changes,
     contents,
@@ -23,21 +21,15 @@ from corpusmill.ledger import (
     review,
     tracks,
 )
-from corpusmill.ledger.bulk import delete_rows, insert_rows
-from corpusmill.ledger.corpora import Corpus
-from corpusmill.ledger.database import Change, Ledger
+from corpusmill.ledger.database import Change
 from corpusmill.ledger.edits import Edit
 from corpusmill.ledger.piping import Outlet
 from corpusmill.ledger.properties import Value
 from corpusmill.ledger.results import Replacement
 from corpusmill.ledger.review import Revision
-from corpusmill.ledger.schema.properties import applied_rules, withheld_models
 from corpusmill.ledger.tracks import Track
 from corpusmill.model import IMPORT, PASSING, Status
 from corpusmill.streams import events
-
-_UNFINISHED = 0
-"""Stands for the applied rules while new ones are being applied."""
 
 
 class Settler:
@@ -82,7 +74,9 @@ class Settler:
         if differing and enrichments.exist(self.change.connection, self.corpus.id):
             self.settle([new.document_id for _, new in differing])
 
-    def _items_in(self, track: Track, replacements: Sequence[Replacement]) -> dict[enrichments.Key, Item | None]:
+    def _items_in(
+        self, track: Track, replacements: Sequence[Replacement]
+    ) -> dict[enrichments.Key, Item | None]:
         items: dict[enrichments.Key, Item | None] = {}
         for old, new in replacements:
             failed = new is not None and new.status in (Status.ERROR, Status.FATAL)
@@ -128,7 +122,9 @@ class Settler:
         if not ids:
             return 0
         connection, rules = self.change.connection, self.rules
-        offered = {id: candidates(items, rules) for id, items in enrichments.items_of(connection, ids).items()}
+        offered = {
+            id: candidates(items, rules) for id, items in enrichments.items_of(connection, ids).items()
+        }
         before = properties.proposals_of(connection, ids)
         ids = [id for id in ids if offered.get(id) or id in before]
         own = properties.own_values(connection, list(self._tracks.values()), ids)
@@ -171,7 +167,9 @@ class Settler:
                 continue
             action, confidence = (new.state, new.confidence) if new else (edits.RESET, None)
             values = (old.value if old else under, new.value if new else under)
-            history.append(Edit(self.corpus.id, id, name, now, action, False, last.model, confidence, *values))
+            history.append(
+                Edit(self.corpus.id, id, name, now, action, False, last.model, confidence, *values)
+            )
             raised[events.FILLED if last.state == AUTOFILL else events.CORRECTED].append(history[-1])
             # A service that cannot see the new model's value may have seen the old one's.
             changed["" if old and new and old.model != new.model else last.model][name].append(id)
@@ -184,7 +182,9 @@ class Settler:
             self.pass_on(by_name, model, automatic=True)
         return len(history)
 
-    def pass_on(self, changed: Mapping[str, Sequence[int]], origin: str = "", *, automatic: bool = False) -> None:
+    def pass_on(
+        self, changed: Mapping[str, Sequence[int]], origin: str = "", *, automatic: bool = False
+    ) -> None:
         """Tell services and pipes of changed properties, given as the documents for each name."""
         waiting: dict[str, set[int]] = defaultdict(set)
         for name, ids in changed.items():
@@ -217,56 +217,3 @@ def _gist(item: Item) -> dict[str, Any]:
 def _fields(edit: Edit) -> dict[str, Any]:
     data = {"value": edit.new_value, "previous": edit.old_value, "model": edit.author}
     return {"property": edit.name, "data": {**data, "confidence": edit.confidence}}
-
-
-def settle_all(ledger: Ledger, corpus_id: int, model: str | None = None) -> int:
-    """Settle every enriched document, or those of one model. Returns how many values changed.
-
-    It takes a transaction for each page. If it is cut short, the next run finishes it.
-    """
-    after = count = 0
-    while True:
-        with ledger.changing(corpus_id) as change:
-            if not (ids := enrichments.page(change.connection, corpus_id, after, model=model)):
-                return count
-            count += Settler(change).settle(ids)
-            changes.record(change, enrichments.TOPIC, ids)
-        after = ids[-1]
-
-
-def follow_settings(ledger: Ledger, corpus: Corpus) -> int:
-    """Apply changed thresholds and mappings to what has been found. Returns how many values changed."""
-    digest = Rules.load(corpus.name).digest
-    if _applied_digest(ledger, corpus.id) == digest:
-        return 0
-    with ledger.changing(corpus.id) as change:
-        _note_digest(change, _UNFINISHED)
-    count = settle_all(ledger, corpus.id)
-    with ledger.changing(corpus.id) as change:
-        _note_digest(change, digest)
-    return count
-
-
-def withhold(ledger: Ledger, corpus: Corpus, model: str, codes: Iterable[int]) -> int:
-    """Keep a model with these codes, and no others, from being applied. Returns how many values changed."""
-    count, digest = follow_settings(ledger, corpus), _applied_digest(ledger, corpus.id)
-    with ledger.changing(corpus.id) as change:
-        _note_digest(change, _UNFINISHED)
-        this = (withheld_models.c.corpus_id == corpus.id, withheld_models.c.model == model)
-        change.connection.execute(delete(withheld_models).where(*this))
-        insert_rows(change.connection, withheld_models, [(corpus.id, model, code) for code in set(codes)])
-    count += settle_all(ledger, corpus.id, model)
-    with ledger.changing(corpus.id) as change:
-        _note_digest(change, digest)
-    return count
-
-
-def _applied_digest(ledger: Ledger, corpus_id: int) -> int:
-    with ledger.reading() as connection:
-        digest = connection.scalar(select(applied_rules.c.digest).where(applied_rules.c.corpus_id == corpus_id))
-    return Rules(EnrichmentSettings()).digest if digest is None else digest
-
-
-def _note_digest(change: Change, digest: int) -> None:
-    delete_rows(change.connection, applied_rules, [(change.corpus_id,)])
-    change.connection.execute(insert(applied_rules).values(corpus_id=change.corpus_id, digest=digest))

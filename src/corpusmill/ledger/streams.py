@@ -51,7 +51,9 @@ def append(change: Change, stream: str, records: Sequence[tuple[int, Event]], pa
 
 def start(connection: Connection, corpus_id: int, stream: str, partition: int) -> int | None:
     """The place of the partition's oldest record."""
-    return connection.scalar(select(func.min(stream_records.c.place)).where(_in_log(corpus_id, stream, partition)))
+    return connection.scalar(
+        select(func.min(stream_records.c.place)).where(_in_log(corpus_id, stream, partition))
+    )
 
 
 def read(
@@ -63,7 +65,9 @@ def read(
     return [(found, record) for found, record in connection.execute(query.order_by(c.place).limit(limit))]
 
 
-def first_since(connection: Connection, corpus_id: int, stream: str, partition: int, time: float) -> int | None:
+def first_since(
+    connection: Connection, corpus_id: int, stream: str, partition: int, time: float
+) -> int | None:
     c = stream_records.c
     query = select(c.place).where(_in_log(corpus_id, stream, partition), c.time >= time)
     return connection.scalar(query.order_by(c.place).limit(1))
@@ -74,11 +78,13 @@ def drop_before(connection: Connection, corpus_id: int, stream: str, partition: 
     connection.execute(delete(stream_records).where(*old))
 
 
-def offsets(connection: Connection, corpus_id: int, backend: str, stream: str, processor: str) -> dict[int, int]:
+def offsets(
+    connection: Connection, corpus_id: int, backend: str, stream: str, processor: str
+) -> dict[int, int]:
     """By partition."""
     c = stream_offsets.c
     own = (c.corpus_id == corpus_id, c.backend == backend, c.stream == stream, c.processor == processor)
-    return {number: place for number, place in connection.execute(select(c.number, c.place).where(*own))}
+    return dict(connection.execute(select(c.number, c.place).where(*own)).tuples().all())
 
 
 def move(change: Change, backend: str, stream: str, processor: str, partition: int, place: int) -> None:
@@ -95,6 +101,8 @@ def metrics(connection: Connection, corpus_id: int) -> dict[tuple[str, str, str]
 
 def count(change: Change, family: str, subject: str, amounts: Mapping[str, float]) -> None:
     before = metrics(change.connection, change.corpus_id)
-    after = {(family, subject, name): n + before.get((family, subject, name), 0) for name, n in amounts.items()}
+    after = {
+        (family, subject, name): n + before.get((family, subject, name), 0) for name, n in amounts.items()
+    }
     delete_rows(change.connection, stream_metrics, [(change.corpus_id, *key) for key in after])
     insert_rows(change.connection, stream_metrics, [(change.corpus_id, *key, n) for key, n in after.items()])

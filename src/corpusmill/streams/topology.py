@@ -76,11 +76,11 @@ class StreamSettings(Section):
     text: bool = False
     partitions: Count = 4
     retention_days: Annotated[float, msgspec.Meta(ge=0)] = 7.0
-    kafka: dict[str, Any] = {}
+    kafka: dict[str, Any] = msgspec.field(default_factory=dict)
     """librdkafka's settings. With `bootstrap.servers` among them, the streams are on Kafka."""
     topic_prefix: str = "corpusmill."
-    pipes: dict[str, Pipe] = {}
-    processors: dict[str, Processor] = {}
+    pipes: dict[str, Pipe] = msgspec.field(default_factory=dict)
+    processors: dict[str, Processor] = msgspec.field(default_factory=dict)
 
 
 _ARRIVALS = (events.CREATED, events.MODIFIED)
@@ -188,7 +188,9 @@ def _located(stages: Mapping[str, Stage], origin: Path) -> dict[str, Stage]:
         return f"{origin.parent / Path(place).expanduser()}:{name}" if place.endswith(".py") else target
 
     return {
-        name: msgspec.structs.replace(stage, function=locate(stage.function), predicate=locate(stage.predicate))
+        name: msgspec.structs.replace(
+            stage, function=locate(stage.function), predicate=locate(stage.predicate)
+        )
         for name, stage in stages.items()
     }
 
@@ -219,7 +221,11 @@ def _check_pipe(name: str, pipe: Pipe) -> None:
 
 def _check_processor(name: str, processor: Processor) -> None:
     _check_names(name, processor.source.removesuffix(".failed"), processor.sink or name)
-    jobs = [processor.enricher, processor.function or processor.predicate, processor.save or processor.raise_event]
+    jobs = [
+        processor.enricher,
+        processor.function or processor.predicate,
+        processor.save or processor.raise_event,
+    ]
     if sum(map(bool, jobs)) != 1:
         raise UsageError(
             f"The processor {name} needs exactly one of: an enricher, a function, or save and raise_event. "
