@@ -1,0 +1,120 @@
+"""Joins what sidecars say to the entries that they describe."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+
+from corpusmill.errors import DocumentError
+from corpusmill.log import Log
+from corpusmill.model import PASSING, Properties, Status
+from corpusmill.sources import names, tables
+from corpusmill.sources.media import BY_EXTENSION
+from corpusmill.sources.model import Entry
+from corpusmill.sources.sidecars import Sidecar
+from corpusmill.sources.tree import File, Volume, read
+
+MAX_SIDECAR = 512 << 20
+_TABLES_KEPT = 4
+
+Lookup = Callable[[str], Properties | None]
+_tables: dict[tuple[object, File], Lookup | DocumentError] = {}
+_lock = threading.Lock()
+
+
+def described(
+    entries: Iterable[Entry], sidecars: tuple[Sidecar, ...], volume: Volume, prefix: str, path: str
+) -> Iterator[Entry]:
+    """Later sidecars outrank earlier ones, and all outrank what a file says of itself.
+
+    The entries come from the item at `path`, and their ids start with `prefix` where the volume does.
+    """
+    lookups, faults = [], []
+    for sidecar in sidecars:
+        try:
+            lookups.append(_lookup(sidecar, volume, prefix, path))
+        except DocumentError as error:
+            faults.append(error)
+    for entry in entries:
+        for lookup in lookups:
+            if found := lookup(entry.id):
+                entry.outcome.properties = {**(entry.outcome.properties or {}), **found}
+        if faults and entry.outcome.status in PASSING:
+            _warn(entry, faults)
+        yield entry
+
+
+def _warn(entry: Entry, faults: list[DocumentError]) -> None:
+    log = Log()
+    log.parse(entry.outcome.log)
+    for fault in faults:
+        log.add("warning", fault.category, fault.what, fault.details)
+    entry.outcome.status, entry.outcome.log, entry.outcome.messages = Status.WARNING, log.text, log.messages
+
+
+def _lookup(sidecar: Sidecar, volume: Volume, prefix: str, path: str) -> Lookup:
+    file = sidecar.file
+    if sidecar.kind == "arxiv":
+        from corpusmill.sources import snapshot
+
+        return snapshot.lookup(sidecar, volume)
+    if file.size > MAX_SIDECAR:
+        raise DocumentError(
+            "properties", "bad_sidecar", f"{file.path} is larger than {MAX_SIDECAR >> 20} MiB"
+        )
+    if sidecar.kind == "own":
+        data = read(volume, file)
+        try:
+            own = _own(file, data)
+        except DocumentError:
+            # `papers.csv` beside `papers/` or `papers.jsonl` has a row for each document in it.
+            rows = _index(file, data)
+            inside = names.join(prefix, names.without_archive_extension(path))
+            return lambda entry_id: rows(entry_id.removeprefix(f"{inside}/")) or rows(entry_id)
+        return lambda entry_id: own
+    rows = _table(file, volume)
+    folder = names.join(prefix, names.parent(file.path))
+    by_file_name = names.is_archive(path) and rows(path.removeprefix(f"{names.parent(file.path)}/"))
+    return lambda entry_id: (
+        rows(entry_id.removeprefix(f"{folder}/")) or rows(entry_id) or by_file_name or None
+    )
+
+
+def _own(file: File, data: bytes) -> Properties:
+    if names.extension(file.path) == ".xmp":
+        from corpusmill.sources.photos import from_xmp
+
+        return from_xmp(data)
+    return tables.parse_own(file.path, data)
+
+
+def _table(file: File, volume: Volume) -> Lookup:
+    """Parsed once for the many units that it describes."""
+    key = (volume.locate(file), file)
+    with _lock:
+        if key not in _tables:
+            if len(_tables) >= _TABLES_KEPT:
+                del _tables[next(iter(_tables))]
+            try:
+                _tables[key] = _index(file, read(volume, file))
+            except DocumentError as error:
+                _tables[key] = error
+        found = _tables[key]
+    if isinstance(found, DocumentError):
+        raise DocumentError(found.category, found.what, found.details)
+    return found
+
+
+def _index(file: File, data: bytes) -> Lookup:
+    """A row may name its document in another letter case, without the extension, or as `foo/foo.tex`."""
+    exact = tables.parse(file.path, data)
+    loose = {name.lower(): row for name, row in exact.items()}
+
+    def row_of(name: str) -> Properties | None:
+        if name in exact:
+            return exact[name]
+        name = name.lower()
+        spellings = (name, names.join(names.parent(name), names.stem(name)), f"{name}/{names.base(name)}.tex")
+        if names.extension(name) not in BY_EXTENSION:
+            spellings = (name, name, spellings[2])
+        return next((loose[spelling] for spelling in spellings if spelling in loose), None)
+
+    return row_of

@@ -1,0 +1,94 @@
+"""Finds the files that describe documents rather than being documents."""
+
+import re
+from typing import Literal
+
+import msgspec
+
+from corpusmill.errors import DocumentError
+from corpusmill.sources import names, tables
+from corpusmill.sources.tree import File, Folder, Volume, read
+
+_TABLE_NAME = re.compile(r"(?:metadata|properties)\.(?:csv|tsv|json)", re.IGNORECASE)
+_SNAPSHOT_NAME = re.compile(r"arxiv-metadata-oai-snapshot.*\.(?:jsonl?|gz|zst|zip)", re.IGNORECASE)
+_OWN_ENDINGS = (".json", ".csv", ".tsv", ".xmp")
+_MAX_PROBED = 12
+_PROBED_BYTES = 64 << 10
+
+
+class Sidecar(msgspec.Struct, frozen=True, array_like=True):
+    file: File
+    kind: Literal["own", "table", "arxiv"]
+    """It describes one document, or has a row for each, or is arXiv's metadata snapshot."""
+    place: str = ""
+    """The folder that it is in, where that is not the source."""
+
+
+def inside_bundle(folder: Folder) -> list[Sidecar]:
+    found = (folder.find(name) for name in ("metadata.json", "properties.json", f"{folder.name}.json"))
+    return [Sidecar(file, "own") for file in found if file and not file.refusal]
+
+
+class Found:
+    """The sidecars among a folder's loose files."""
+
+    def __init__(self, folder: Folder, files: list[File], volume: Volume) -> None:
+        self.tables: list[Sidecar] = []
+        self.files: set[File] = set()
+        self._own: dict[str, list[Sidecar]] = {}
+        candidates = [
+            file
+            for file in files
+            if not file.refusal
+            and (
+                names.extension(file.path) in _OWN_ENDINGS or _SNAPSHOT_NAME.fullmatch(names.base(file.path))
+            )
+        ]
+        if not candidates:
+            return
+        documents = [file.path for file in files if names.extension(file.path) not in _OWN_ENDINGS]
+        documents += [inner.path for inner in folder.folders]
+        described = {name.lower() for path in documents for name in _names_of(path)}
+        others = []
+        for file in candidates:
+            name = names.base(file.path)
+            if _SNAPSHOT_NAME.fullmatch(name):
+                self._add_table(Sidecar(file, "arxiv"))
+            elif _TABLE_NAME.fullmatch(name) and documents:
+                self._add_table(Sidecar(file, "table"))
+            elif names.stem(name).lower() in described:
+                self._own.setdefault(names.stem(name).lower(), []).append(Sidecar(file, "own"))
+                self.files.add(file)
+            elif names.extension(name) != ".xmp":
+                others.append(file)
+        for file in others if documents and len(others) <= _MAX_PROBED else ():
+            if _names_documents(file, volume, described):
+                self._add_table(Sidecar(file, "table"))
+
+    def _add_table(self, sidecar: Sidecar) -> None:
+        self.tables.append(sidecar)
+        self.files.add(sidecar.file)
+
+    def own(self, path: str) -> list[Sidecar]:
+        """`photo.json`, then `photo.jpg.json`, which outranks it."""
+        if not self._own:
+            return []
+        return [sidecar for name in _names_of(path) for sidecar in self._own.get(name.lower(), ())]
+
+
+def _names_of(path: str) -> list[str]:
+    name = names.base(path)
+    short = names.without_archive_extension(name) if names.is_archive(name) else names.stem(name)
+    return [short, name] if short != name else [name]
+
+
+def _names_documents(file: File, volume: Volume, described: set[str]) -> bool:
+    """Whether a table of any name has a key column with the names of the documents beside it."""
+    is_json = names.extension(file.path) == ".json"
+    if is_json and file.size > _PROBED_BYTES * 64:
+        return False
+    try:
+        rows = tables.parse(file.path, read(volume, file, -1 if is_json else _PROBED_BYTES))
+    except DocumentError:
+        return False
+    return any(key.lower().partition("/")[0] in described and "text" not in row for key, row in rows.items())
