@@ -1,9 +1,9 @@
 import pytest
 
-from support.enriching import Endpoint
+from support.outside import WebServer
 
 
 @pytest.fixture
 def endpoint():
-    with Endpoint() as server:
+    with WebServer(lambda request: {"labels": [{"label": "cat", "confidence": 0.9}]}) as server:
         yield server

@@ -72,7 +72,9 @@ def aws(endpoint, monkeypatch, tmp_path):
         monkeypatch.setenv(name, str(tmp_path / "none"))
     settings = 'region = "eu-west-1"\nbucket = "staging"\nbackoff = 0\npoll_seconds = 0.01'
     configure(f'[aws]\nendpoint_url = "{endpoint.url}"\n{settings}')
-    endpoint.answer = stand_in = StandIn()
+    handler = endpoint.RequestHandlerClass
+    monkeypatch.setattr(handler, "do_PUT", handler.do_GET, raising=False)
+    endpoint.respond = stand_in = StandIn()
     yield stand_in
     assert not stand_in.mistakes
 

@@ -74,7 +74,7 @@ def test_try_calls_an_enricher_or_a_rendition_directly(cli, endpoint, tmp_path, 
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
     configure(f'[aws]\nendpoint_url = "{endpoint.url}"\nregion = "eu-west-1"')
-    endpoint.answer = lambda request: {"Labels": [{"Name": "Flag", "Confidence": 99}]}
+    endpoint.respond = lambda request: {"Labels": [{"Name": "Flag", "Confidence": 99}]}
     found = json.loads(cli("try", "aws.imageLabels", tmp_path / "photo.heic").out)
     assert found["labels"] == [{"label": "Flag", "confidence": 0.99}]
 

@@ -78,11 +78,11 @@ def test_a_new_month_has_a_new_budget(endpoint, monkeypatch):
 
 
 def test_refused_calls_cost_nothing_and_each_chunk_costs_one(endpoint):
-    service, healthy = paid(endpoint, max_bytes=4), endpoint.answer
-    endpoint.answer = lambda request: (429, {})
+    service, healthy = paid(endpoint, max_bytes=4), endpoint.respond
+    endpoint.respond = lambda request: (429, {})
     run(service, texts(service, 5))
     assert spent(service) == 0
-    endpoint.answer = healthy
+    endpoint.respond = healthy
     enrich(service, "one two six")
     assert spent(service) == 3
 
@@ -175,7 +175,7 @@ def test_a_function_that_opts_in_is_cached_unless_it_logged():
 
 @pytest.mark.parametrize("type", ["rest", "http"])
 def test_in_an_outage_the_breaker_opens_and_every_document_waits(endpoint, type):
-    endpoint.answer = lambda request: (500, {})
+    endpoint.respond = lambda request: (500, {})
     service = paid(endpoint, type, concurrency=2)
     docs = texts(service, 200)
     values = run(service, docs)
@@ -186,26 +186,26 @@ def test_in_an_outage_the_breaker_opens_and_every_document_waits(endpoint, type)
 
 
 def test_scattered_bad_documents_do_not_open_the_breaker(endpoint):
-    endpoint.answer = lambda request: (500, {}) if request.body.endswith((b"0", b"5")) else {"labels": []}
+    endpoint.respond = lambda request: (500, {}) if request.body.endswith((b"0", b"5")) else {"labels": []}
     service = paid(endpoint, concurrency=64, backoff=0.1)
     assert kinds(run(service, texts(service, 60))) == {Findings: 48, DocumentError: 12}
 
 
 def test_the_breaker_can_be_switched_off(endpoint):
-    endpoint.answer = lambda request: (500, {})
+    endpoint.respond = lambda request: (500, {})
     configure("[calls]\nbreaker_failures = 0")
     assert kinds(run(paid(endpoint), texts(paid(endpoint), 12))) == {DocumentError: 12}
 
 
 def test_refused_credentials_stop_the_calls(endpoint):
-    endpoint.answer = lambda request: (403, {})
+    endpoint.respond = lambda request: (403, {})
     docs = texts(paid(endpoint), 200)
     assert kinds(run(paid(endpoint, concurrency=1), docs)) == {UnavailableError: 200}
     assert (len(endpoint.requests), docs[0].counts["fatal"]) == (1, 1)
 
 
 def test_an_enricher_behind_any_remote_provider_gets_no_position(endpoint):
-    endpoint.answer = lambda request: {"status": -1, "labels": ["ok"]}
+    endpoint.respond = lambda request: {"status": -1, "labels": ["ok"]}
     enrich(paid(endpoint, "http", entries="complex"), (located_photo(), "image/jpeg"))
     [request] = endpoint.requests
     archive = zipfile.ZipFile(io.BytesIO(request.body))

@@ -10,7 +10,7 @@ from corpusmill import DocumentError, Skip, UnavailableError, UsageError
 from corpusmill.enrichers.findings import Box, Suggestion, Tag
 from corpusmill.providers.rest import RestProvider
 from corpusmill.service import Service
-from support.enriching import PLACE, documents, enrich, is_flag, located_photo, pairs, run, total
+from support.enriching import PLACE, documents, enrich, form_of, is_flag, located_photo, pairs, run, total
 
 
 def rest(endpoint, path="/v1", **settings):
@@ -21,7 +21,7 @@ def rest(endpoint, path="/v1", **settings):
 
 def test_a_request_is_made_from_its_template_and_text_stays_text(endpoint, monkeypatch):
     monkeypatch.setenv("API_TOKEN", "s3cret-value")
-    endpoint.answer = lambda request: {"labels": ["ok"], "echo": request.headers["Authorization"]}
+    endpoint.respond = lambda request: {"labels": ["ok"], "echo": request.headers["Authorization"]}
     service = rest(
         endpoint,
         "/v1?title={{properties.title}}",
@@ -41,7 +41,7 @@ def test_a_request_is_made_from_its_template_and_text_stays_text(endpoint, monke
     ("settings", "photo_in"),
     [
         ({}, lambda request: request.body),
-        ({"form": {"media": "{{file}}", "kind": "x"}}, lambda request: request.form["media"]),
+        ({"form": {"media": "{{file}}", "kind": "x"}}, lambda request: form_of(request)["media"]),
         ({"json": {"image": "{{base64}}"}}, lambda request: base64.b64decode(request.json["image"])),
         ({"form": {"i": "{{base64}}"}}, lambda request: base64.b64decode(parse_qs(request.body)[b"i"][0])),
     ],
@@ -71,7 +71,7 @@ def test_a_photo_is_sent_scaled_upright_and_without_its_place(endpoint, settings
     ],
 )
 def test_common_shapes_of_reply(endpoint, reply, paths):
-    endpoint.answer = lambda request: reply
+    endpoint.respond = lambda request: reply
     assert pairs(enrich(rest(endpoint, **paths), "text").labels) == [("cat", 0.9)]
 
 
@@ -81,7 +81,7 @@ def test_a_name_is_not_taken_for_certain_when_its_score_is_missed(endpoint):
 
 
 def test_boxes_times_and_suggestions(endpoint):
-    endpoint.answer = lambda request: {
+    endpoint.respond = lambda request: {
         "labels": [{"label": "cat", "confidence": 1, "x": 0.1, "w": 0.5, "t": 2}]
     }
     found = enrich(rest(endpoint, box="[x, x, w, w]", start="t", property="animal"), "text")
@@ -90,7 +90,7 @@ def test_boxes_times_and_suggestions(endpoint):
 
 
 def test_long_text_goes_in_chunks_whose_labels_are_merged(endpoint):
-    endpoint.answer = lambda request: {
+    endpoint.respond = lambda request: {
         "labels": {"long": len(request.body) / 100, request.body[:1].decode(): 1}
     }
     found = enrich(rest(endpoint, max_bytes=20), "a" * 17 + ". " + "b" * 10)
@@ -113,16 +113,16 @@ def test_long_text_goes_in_chunks_whose_labels_are_merged(endpoint):
     ],
 )
 def test_a_failed_call_is_no_success_and_is_not_cached(endpoint, answer, error):
-    service, healthy = rest(endpoint, error="problem"), endpoint.answer
-    endpoint.answer = lambda request: answer
+    service, healthy = rest(endpoint, error="problem"), endpoint.respond
+    endpoint.respond = lambda request: answer
     with pytest.raises(error):
         enrich(service, "text")
-    endpoint.answer = healthy
+    endpoint.respond = healthy
     assert pairs(enrich(service, "text").labels) == [("cat", 0.9)]
 
 
 def test_throttled_calls_are_retried_and_counted(endpoint):
-    endpoint.answer = lambda request: (429, {}) if len(endpoint.requests) < 3 else {"labels": []}
+    endpoint.respond = lambda request: (429, {}) if len(endpoint.requests) < 3 else {"labels": []}
     service = rest(endpoint)
     docs = documents(service, ["text", " "])
     assert isinstance(run(service, docs)[1], Skip)

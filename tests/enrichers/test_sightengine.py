@@ -3,7 +3,7 @@ import pytest
 from corpusmill import DocumentError, UnavailableError
 from corpusmill.enrichers.findings import Box, Label, Tag
 from corpusmill.services.hosted import SERVICES
-from support.enriching import PLACE, configure, enrich, located_photo, pairs
+from support.enriching import PLACE, configure, enrich, form_of, located_photo, pairs
 
 QUALITY, ALL = (service for service in SERVICES if service.provider["type"] == "sightengine")
 PHOTO = (located_photo(), "image/jpeg")
@@ -18,7 +18,7 @@ def account(endpoint, monkeypatch):
 
 
 def test_scores_become_labels_and_boxes_tags(endpoint):
-    endpoint.answer = lambda request: {
+    endpoint.respond = lambda request: {
         "status": "success",
         "sharpness": 0.8,
         "brightness": 0.19,
@@ -39,7 +39,7 @@ def test_scores_become_labels_and_boxes_tags(endpoint):
         Tag("face", 1, "face", box, features=(Label("minor", 0.1),)),
         Tag("Ada", 0.9, "celebrity", box),
     ]
-    form = endpoint.requests[0].form
+    form = form_of(endpoint.requests[0])
     assert (form["api_user"], form["api_secret"]) == (b"1234", b"secret-of-the-test")
     assert form["models"].startswith(b"nudity,wad,properties")
     assert form["media"].startswith(b"\xff\xd8")
@@ -58,7 +58,7 @@ def test_scores_become_labels_and_boxes_tags(endpoint):
 )
 def test_failures(endpoint, status, kind, error):
     failure = {"status": "failure", "error": {"type": kind, "code": 1, "message": "Because."}}
-    endpoint.answer = lambda request: (status, failure)
+    endpoint.respond = lambda request: (status, failure)
     with pytest.raises(error, match="Because"):
         enrich(QUALITY, PHOTO)
 

@@ -1,11 +1,7 @@
-"""A loopback endpoint, a way to run an enricher without a flow, and photos and recordings to give it."""
+"""A way to run an enricher without a flow, and photos and recordings to give it."""
 
 import email.policy
 import io
-import json
-import threading
-from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 
 import msgspec
@@ -24,67 +20,12 @@ from corpusmill.settings import home
 PLACE = "Zermatt"
 
 
-@dataclass
-class Request:
-    method: str
-    path: str
-    headers: dict
-    body: bytes
-
-    @property
-    def json(self):
-        return json.loads(self.body)
-
-    @property
-    def form(self):
-        head = f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode()
-        parts = email.message_from_bytes(head + self.body, policy=email.policy.HTTP).iter_parts()
-        return {
-            part.get_param("name", header="content-disposition"): part.get_payload(decode=True)
-            for part in parts
-        }
-
-
-class Endpoint(ThreadingHTTPServer):
-    """`answer` maps a request to a reply, or to a status and a reply."""
-
-    request_queue_size = 256
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.requests = []
-        self.answer = lambda request: {"labels": [{"label": "cat", "confidence": 0.9}]}
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, request, client_address):
-        """A client that was killed is no fault of the endpoint's."""
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, self.path, self.headers, body)
-        self.server.requests.append(request)
-        reply = self.server.answer(request)
-        status, reply = reply if isinstance(reply, tuple) else (200, reply)
-        data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
-
-    do_GET = do_PUT = do_DELETE = do_POST
-
-    def log_message(self, *_):
-        pass
+def form_of(request):
+    head = f"Content-Type: {request.headers['Content-Type']}\r\n\r\n".encode()
+    parts = email.message_from_bytes(head + request.body, policy=email.policy.HTTP).iter_parts()
+    return {
+        part.get_param("name", header="content-disposition"): part.get_payload(decode=True) for part in parts
+    }
 
 
 def configure(text):
