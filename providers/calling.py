@@ -11,12 +11,11 @@ from typing import Annotated, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
-import urllib3
-from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProtocolError, ReadTimeoutError
 
 from corpusmill.document import Document
 from corpusmill.errors import CorpusmillError, DocumentError, UnavailableError, UsageError
 from corpusmill.providers.base import Terms
+from corpusmill.providers.transport import Dropped, NotConnected, Response, TooSlow, Transport
 from corpusmill.service import Service
 
 Result = TypeVar("Result")
@@ -109,7 +108,7 @@ class Pacer:
 
 
 class Client:
-    """HTTP for any number of threads. Redirects are not followed: credentials go to one host only."""
+    """HTTP for any number of threads. A caller's own `pacer` sees every request that is sent."""
 
     def __init__(
         self,
@@ -120,11 +119,7 @@ class Client:
     ) -> None:
         self._pacer = pacer or Pacer(limits, terms, heartbeat)
         self._seconds = terms.timeout
-        self._pool = urllib3.PoolManager(
-            maxsize=limits.threads(terms),
-            retries=False,
-            timeout=urllib3.Timeout(connect=min(CONNECT_TIMEOUT, terms.timeout), read=terms.timeout),
-        )
+        self._transport = Transport(terms.timeout, CONNECT_TIMEOUT, terms.memory // 2, reuse=pacer is None)
 
     def request(
         self,
@@ -135,10 +130,24 @@ class Client:
         *,
         doc: Document | None = None,
         also_accept: tuple[int, ...] = (),
-    ) -> urllib3.BaseHTTPResponse:
+    ) -> Response:
         """A 2xx response. Raises `DocumentError` for the request's fault, else `UnavailableError`."""
+
+        def attempt() -> Response:
+            try:
+                response = self._transport.request(method, url, body, headers)
+            except TooSlow as error:
+                raise timed_out(self._seconds) from error
+            except Dropped as error:
+                raise Retry(Unanswered(f"{shown(url)} gave no whole HTTP reply: {error}")) from error
+            except NotConnected as error:
+                raise Retry(UnavailableError(f"{shown(url)} cannot be reached: {error}")) from error
+            if response.status // 100 == 2 or response.status in also_accept:
+                return response
+            raise _failure(url, response)
+
         try:
-            return self._pacer.call(lambda: self._attempt(method, url, body, headers, also_accept), doc)
+            return self._pacer.call(attempt, doc)
         except Unanswered as error:
             # Either the service is down, or this very request brings down its handler.
             if method != "GET" and self._is_up(url, headers):
@@ -146,47 +155,26 @@ class Client:
             raise UnavailableError(str(error)) from error
 
     def close(self) -> None:
-        self._pool.clear()
-
-    def _attempt(
-        self,
-        method: str,
-        url: str,
-        body: bytes | None,
-        headers: Mapping[str, str] | None,
-        also_accept: tuple[int, ...],
-    ) -> urllib3.BaseHTTPResponse:
-        try:
-            response = self._pool.urlopen(method, url, body=body, headers=headers, redirect=False)
-        except ReadTimeoutError as error:
-            raise timed_out(self._seconds) from error
-        except ProtocolError as error:
-            raise Retry(Unanswered(f"{shown(url)} gave no whole HTTP reply: {error.args[-1]!r}")) from error
-        except HTTPError as error:
-            cause = error.__cause__ if isinstance(error, ConnectTimeoutError) else type(error).__name__
-            raise Retry(UnavailableError(f"{shown(url)} cannot be reached: {cause}")) from error
-        if response.status // 100 == 2 or response.status in also_accept:
-            return response
-        raise failure(url, response.status, response.headers, response.data)
+        self._transport.close()
 
     def _is_up(self, url: str, headers: Mapping[str, str] | None) -> bool:
         try:
-            response = self._pool.urlopen("GET", url, headers=headers, redirect=False)
-        except HTTPError:
+            return self._transport.request("GET", url, None, headers).status not in _BUSY | _GATEWAY
+        except (Dropped, NotConnected, DocumentError):
             return False
-        return response.status not in _BUSY | _GATEWAY
 
 
 class Unanswered(UnavailableError):
     """The connection was accepted, but the service behind it did not reply."""
 
 
-def failure(url: str, status: int, headers: Mapping[str, str], body: bytes) -> Exception:
+def _failure(url: str, response: Response) -> Exception:
     """The exception that an HTTP status other than 2xx stands for."""
-    excerpt = " ".join(body[:EXCERPT_LENGTH].decode(errors="replace").split())
+    status = response.status
+    excerpt = " ".join(response.data[:EXCERPT_LENGTH].decode(errors="replace").split())
     message = f"{shown(url)} answered {status}" + (f": {excerpt}" if excerpt else "")
     if status in _BUSY:
-        return Retry(UnavailableError(message), retry_after(headers.get("Retry-After", "")))
+        return Retry(UnavailableError(message), retry_after(response.headers.get("Retry-After", "")))
     if status in _GATEWAY:
         return Retry(Unanswered(message))
     if status in _WRONG_SETUP or status < 400:
@@ -216,14 +204,15 @@ def shown(url: str) -> str:
 def check_address(service: Service, url: str, headers: Mapping[str, str] | None = None) -> None:
     """Refuse an address that cannot work, and credentials that would be stored with the signature."""
     try:
-        parts = urllib3.util.parse_url(url)
-    except HTTPError as error:
+        parts = urlsplit(_VARIABLE.sub("0", url.strip()))
+        host, _ = parts.hostname, parts.port
+    except ValueError as error:
         raise UsageError(f"The address of {service.name} has a wrong host or port.") from error
-    if parts.scheme not in ("http", "https") or not parts.host:
+    if parts.scheme not in ("http", "https") or not host:
         raise UsageError(f"The address of {service.name} must look like http://host:port/path.")
-    if parts.auth:
+    if "@" in parts.netloc:
         raise UsageError(f"The address of {service.name} holds a password. {_USE_SECRETS}")
-    query = dict(pair.partition("=")[::2] for pair in (parts.query or "").split("&"))
+    query = dict(pair.partition("=")[::2] for pair in urlsplit(url).query.split("&"))
     check_secrets(service, {**query, **(headers or {}), "url": url})
 
 

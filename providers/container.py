@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Annotated, Any, Literal
 
 import msgspec
-import urllib3
 
-from corpusmill.errors import UnavailableError, UsageError
+from corpusmill.errors import DocumentError, UnavailableError, UsageError
 from corpusmill.model import digest_of
 from corpusmill.providers import provider_class
 from corpusmill.providers.base import Provider, Terms
@@ -16,11 +15,13 @@ from corpusmill.providers.calling import check_secrets, with_secrets
 from corpusmill.providers.configuration import read_settings
 from corpusmill.providers.duui import LAYER_PATH
 from corpusmill.providers.engine import Engine, connect, engine_errors
+from corpusmill.providers.transport import Dropped, NotConnected, Transport
 from corpusmill.service import Service
 from corpusmill.supervision.environment import redactor
 
 _POLL_SECONDS = 0.1
 _PROBE_SECONDS = 10.0
+_PROBE_BYTES = 100_000_000
 
 
 class ContainerSettings(msgspec.Struct, frozen=True, kw_only=True):
@@ -161,9 +162,9 @@ def _ready_url(
 def _answers(url: str) -> bool:
     """The engine accepts connections before the program inside does, so only a reply counts."""
     try:
-        with urllib3.PoolManager(retries=False, timeout=_PROBE_SECONDS) as pool:
-            return pool.request("GET", url, redirect=False).status not in (502, 503)
-    except urllib3.exceptions.HTTPError:
+        with closing(Transport(_PROBE_SECONDS, _PROBE_SECONDS, _PROBE_BYTES)) as transport:
+            return transport.request("GET", url).status not in (502, 503)
+    except (Dropped, NotConnected, DocumentError):
         return False
 
 

@@ -23,7 +23,7 @@ def stack():
 
 @pytest.fixture
 def serve(stack):
-    return lambda respond: stack.enter_context(WebServer(respond))
+    return lambda *arguments: stack.enter_context(WebServer(*arguments))
 
 
 @pytest.fixture

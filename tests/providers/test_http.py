@@ -1,3 +1,6 @@
+import shutil
+import ssl
+import subprocess
 import threading
 import time
 from email.utils import formatdate
@@ -110,3 +113,36 @@ def test_a_secret_is_sent_but_not_shown(serve, monkeypatch):
 def test_wrong_settings_are_refused(settings, reason):
     with pytest.raises(UsageError, match=reason):
         replies(http(**{"url": "http://host.invalid"} | settings), [])
+
+
+def test_a_reply_beyond_the_memory_limit_is_not_read(serve):
+    [error] = replies(http(serve(lambda _: bytes(2000)).url), ["a"], memory=2000)
+    assert cause(error) == ("memory", "reply")
+
+
+def test_a_header_stays_one_header(serve):
+    server = serve(lambda _: FINE)
+    [error] = replies(http(server.url, headers={"X-Name": "a\r\nX-Other: b"}), ["a"])
+    assert (cause(error), server.requests) == (("http", "invalid_header"), [])
+
+
+def test_loopback_is_not_sent_to_a_proxy(serve, monkeypatch):
+    proxy = serve(lambda _: FINE | {"document": "by proxy"})
+    monkeypatch.setenv("http_proxy", proxy.url)
+    monkeypatch.setenv("no_proxy", "other.invalid")
+    assert replies(http(serve(lambda _: FINE).url), ["a"]) == ["fine"]
+    assert replies(http("http://service.invalid/"), ["a"]) == ["by proxy"]
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_a_certificate_has_to_be_trusted(serve, tmp_path, monkeypatch):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    making = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*making.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    signature = http(serve(lambda _: FINE, tls).url)
+    [error] = replies(signature, ["a"])
+    assert isinstance(error, UnavailableError) and "certificate" in str(error)
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    assert replies(signature, ["a"]) == ["fine"]

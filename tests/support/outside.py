@@ -66,10 +66,12 @@ class WebServer(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, respond):
+    def __init__(self, respond, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.respond, self.requests, self.closed = respond, [], False
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def server_close(self):

@@ -39,14 +39,20 @@ def command(
     listen = parse_listen_address(http) if http else None
     servers = [] if http else [Address.parse(text) for text in gearman or GearmanSection.load().addresses()]
     workers = workers or os.cpu_count() or 1
-    stop = threading.Event()
     with open_desk(service, timeout=timeout, memory=parse_size(memory) if memory else None) as desk:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
         if listen:
             with JobServer(desk, *listen, workers, os.environ.get("CORPUSMILL_WORKER_TOKEN", "")) as server:
+                stop = _on_signal()
                 note(f"Offering {desk.service.id} at {server.url}")
                 server.serve_until(stop)
         else:
+            stop = _on_signal()
             note(f"Offering {desk.service.id} to Gearman at {', '.join(map(str, servers))}")
             gearman_worker.serve(desk, servers, workers, stop)
+
+
+def _on_signal() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop

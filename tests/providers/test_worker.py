@@ -1,0 +1,106 @@
+"""`corpusmill worker`, called by our own providers and by clients that know only CorTeX."""
+
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from corpusmill import Content, Document, add_services
+from corpusmill.errors import Skip, UnavailableError
+from corpusmill.offering.desk import open_desk
+from corpusmill.providers.cortex import Label, pack
+from corpusmill.providers.transport import Transport
+from support.outside import PATIENCE, replies, service, wait_until
+
+WORKER = [sys.executable, "-c", "from corpusmill.cli.main import main; raise SystemExit(main())", "worker"]
+PAPER = rb"\documentclass{article}\title{On sets}\begin{document}\maketitle\input{part}\end{document}"
+
+
+def test_over_gearman_through_a_restart_of_the_server(gearmand):
+    add_services(Path(__file__).with_name("probe.py"))
+    worker = gearmand.start_worker(*WORKER, "probe", "--gearman", gearmand.address, "--workers", "2")
+    wait_until(lambda: gearmand.workers("probe_v0_1") == 2)
+    gearmand.stop()
+    gearmand.start()
+    docs = [Document(text, text) for text in ("warning", "malformed", *"abcdef")]
+    signature = service({"type": "gearman", "servers": [gearmand.address], "wait": PATIENCE})
+    assert replies(signature, docs) == ["WARNING", None, *"ABCDEF"]
+    assert [doc.status for doc in docs[:3]] == ["warning", "fatal", "ok"]
+    assert docs[0].log.text == "Warning:probe:asked first\n\tsecond\n"
+    worker.terminate()
+    assert worker.wait() == 0
+
+
+def test_over_http_with_a_token(stack, monkeypatch):
+    monkeypatch.setenv("CORPUSMILL_WORKER_TOKEN", "let me in")
+    worker = stack.enter_context(subprocess.Popen([*WORKER, "xhtml", "--http", "0"], stderr=subprocess.PIPE))
+    stack.callback(worker.terminate)
+    url = worker.stderr.readline().split()[-1].decode()
+    assert url.startswith("http://127.0.0.1:")
+
+    def call(token, docs):
+        monkeypatch.setenv("TOKEN", token)
+        provider = {
+            "type": "http",
+            "url": url,
+            "entries": "complex",
+            "headers": {"Authorization": "Bearer ${TOKEN}"},
+        }
+        return replies(service(provider, secrets=["TOKEN"]), docs)
+
+    paper = Document("a", Content(PAPER, "text/x-tex", "a.tex", {"part.tex": b"From the part."}))
+    page, skipped = call("let me in", [paper, Document("b", Content(b"\0", "video/mp4"))])
+    assert (page.media_type, b"From the part." in page.data) == ("application/xhtml+xml", True)
+    assert paper.found["title"] == "On sets"
+    assert isinstance(skipped, Skip)
+    assert isinstance(call("wrong", [paper])[0], UnavailableError)
+    with closing(Transport(PATIENCE, PATIENCE, 1000)) as transport:
+        headers = {"Authorization": "Bearer let me in", "Origin": "http://page.invalid"}
+        assert transport.request("POST", url, b"{}", headers).status == 403
+
+
+def test_a_cortex_client_gets_cortexs_replies():
+    with open_desk("xhtml") as desk:
+        archive = zipfile.ZipFile(
+            io.BytesIO(desk.answer(pack({"part.tex": b"Part.", "z.tex": PAPER}, Label())))
+        )
+        simple = json.loads(
+            desk.answer(json.dumps({"workload": r"Some \emph{text}.\bye", "entry": "a"}).encode())
+        )
+        wrong = json.loads(desk.answer(b"no job"))
+    assert archive.read("_cortex_status.txt") == b"-1"
+    assert b"On sets" in archive.read("index.xhtml")
+    assert simple["status"] == -1 and "text</em>" in simple["document"]
+    assert wrong["status"] == -4 and wrong["log"].startswith("Fatal:workload:malformed")
+
+
+def test_prerequisites_arrive_under_their_identifiers(tmp_path):
+    (tmp_path / "count.py").write_text(
+        "from corpusmill import analyzer\n"
+        "@analyzer(requires=['wordcount'])\n"
+        "def size(doc): return {'size': len(doc.prerequisites['wordcount'].text)}"
+    )
+    add_services(tmp_path / "count.py")
+    with open_desk("size") as desk:
+        given = json.loads(desk.answer(b'{"document": "", "entry": "a", "wordcount_v0_1": "12345"}'))
+        lacking = json.loads(desk.answer(b'{"document": ""}'))
+    assert "<file://a>" in given["annotations"] and " 5 " in given["annotations"]
+    assert "lacks wordcount_v0_1" in lacking["log"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["nothing", "--http", "0"], "No service is named"),
+        (["tei", "--http", "port"], "PORT or HOST:PORT"),
+        (["tei", "--http", "0", "--gearman", "host.invalid"], "not both"),
+        (["tei", "--http", "0.0.0.0:0"], "CORPUSMILL_WORKER_TOKEN"),
+    ],
+)
+def test_wrong_calls(cli, arguments, reason):
+    assert reason in cli("worker", *arguments, code=2).err
