@@ -159,13 +159,18 @@ def test_a_merge_that_fails_publishes_nothing_and_leaves_no_files_for_good():
     assert resources.folder_of(corpus.corpus, corpus.track).names() == first | set(corpus.manifest.files())
 
 
-def test_a_damaged_shard_says_what_to_do():
+def test_a_damaged_shard_is_found_and_replaced():
     corpus = StoredCorpus(NGRAMS)
     corpus.put({"a": {"@context": 1}})
     assert corpus.merge()["@context"] == 1
     Path(resources.folder_of(corpus.corpus, corpus.track).url, corpus.manifest.base[0].name).write_text("x")
     with pytest.raises(UnavailableError, match="afresh"):
         corpus.resource().get("a")
+    for intact in (False, True):
+        with corpus.ledger.changing(corpus.corpus.id) as change:
+            assert resources.is_intact(change.connection, corpus.corpus, corpus.track) == intact
+            resources.discard(change, corpus.corpus, corpus.track)
+        assert dict(corpus.merge()) == {"@context": 1}
 
 
 def test_no_change_needs_no_task():

@@ -94,6 +94,19 @@ def open_resource(connection: Connection, corpus: Corpus, track: Track) -> Resou
     return Resource(handle_for(folder_of(corpus, track), found.manifest))
 
 
+def is_intact(connection: Connection, corpus: Corpus, track: Track) -> bool:
+    """Whether every file of the resource, if there is one, is as it was written."""
+    found = published(connection, track)
+    return found is None or folder_of(corpus, track).is_intact(list(found.manifest.files()))
+
+
+def discard(change: Change, corpus: Corpus, track: Track) -> None:
+    """Forget the resource and delete its files. The next run merges it afresh."""
+    for table in (resources, members):
+        change.connection.execute(delete(table).where(table.c.track_id == track.id))
+    folder_of(corpus, track).keep_only([])
+
+
 def plan(connection: Connection, track: Track, previous: Published | None) -> Plan:
     """A change to `previous`, or a fresh start where there is none or that is less work."""
     corpus_documents = corpora.by_id(connection, track.corpus_id).documents

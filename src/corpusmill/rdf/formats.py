@@ -21,25 +21,6 @@ FORMATS = {
     RDF_XML: RdfFormat.RDF_XML,
     JSON_LD: RdfFormat.JSON_LD,
 }
-_XML = "application/rdf+xml"
-JSON_LD = "application/ld+json"
-
-FORMATS = {
-    TURTLE: RdfFormat.TURTLE,
-    N_TRIPLES: RdfFormat.N_TRIPLES,
-    RDF_XML: RdfFormat.RDF_XML,
-    JSON_LD: RdfFormat.JSON_LD,
-}
-_SPELLINGS = {
-    spelling: name
-    for name, spellings in {
-        TURTLE: "turtle ttl application/x-turtle",
-        N_TRIPLES: "ntriples n-triples nt",
-        RDF_XML: "rdfxml rdf/xml rdf",
-        JSON_LD: "jsonld json-ld",
-    }.items()
-    for spelling in (name, *spellings.split())
-}
 _XML = re.compile(rb"\s*<(?:[?!]|[\w:.-]+(?:\s|/>))")
 _JSON = re.compile(rb"\s*(?:\{|\[\s*[{\]]\s*(?:\"|$))")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"

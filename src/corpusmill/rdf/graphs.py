@@ -9,7 +9,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from corpusmill.document import Document
-from corpusmill.ledger import changes, corpora, documents, results, tracks
+from corpusmill.ledger import changes, corpora, documents, label_graphs, results, tracks
 from corpusmill.ledger.bulk import chunks
 from corpusmill.ledger.corpora import Corpus
 from corpusmill.ledger.results import Result
@@ -46,9 +46,11 @@ class Backlog:
         found = tracks.tracks_of(connection, corpus_id)
         self._tracks = {name: track for name, track in found.items() if track.kind == "analyzer"}
         analysers = sorted((track.id, name) for name, track in self._tracks.items())
-        self.target = Position(
-            self._corpus.uid, analysers, changes.latest(connection, corpus_id, self._tracks)
+        latest = (
+            changes.latest(connection, corpus_id, self._tracks),
+            label_graphs.latest(connection, corpus_id),
         )
+        self.target = Position(self._corpus.uid, analysers, max(latest))
         follows = (
             reached is not None
             and reached.corpus == self.target.corpus
@@ -72,6 +74,9 @@ class Backlog:
                 found = results.fetch(self._connection, track.id, ids)
                 rows = [found.get(id) or Result(track.id, id, results.QUEUED) for id in ids]
                 yield from self._read(track, rows)
+        since = self._reached.change if self._reached else None
+        labels = label_graphs.graphs(self._connection, self._corpus.id, name_prefix(self._corpus.name), since)
+        yield from map(Graph._make, labels)
 
     def _read(self, track: Track, rows: list[Result]) -> Iterator[Graph]:
         from corpusmill.store.packs import PackReader  # A store that is up to date need not load Arrow.

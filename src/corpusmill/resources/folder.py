@@ -55,7 +55,7 @@ class Folder(msgspec.Struct, frozen=True):
                 yield entry, content.media_type, Document(entry, content).data
 
     def write(self, data: bytes, extension: str) -> str:
-        """Returns the name of a new, durable file."""
+        """Returns the name of a new, durable file, which starts with its digest."""
         name = f"{digest(data):016x}-{secrets.token_hex(4)}.{extension}"
         with reaching(self.url):
             if is_local(self.url):
@@ -73,6 +73,10 @@ class Folder(msgspec.Struct, frozen=True):
     def read(self, name: str) -> bytes:
         with self.open(name) as file:
             return file.read()
+
+    def is_intact(self, names: Collection[str]) -> bool:
+        present = self.names()
+        return all(name in present and digest(self.read(name)) == _digest_in(name) for name in names)
 
     def names(self) -> set[str]:
         filesystem, path = open_place(self.url)
@@ -92,7 +96,7 @@ class _RelayedFolder(Folder, frozen=True):
 
     @contextmanager
     def open(self, name: str) -> Iterator[BinaryIO]:
-        yield io.BytesIO(self.fetch(Reference(f"{self.url}/{name}", (), 0, int(name.partition("-")[0], 16))))
+        yield io.BytesIO(self.fetch(Reference(f"{self.url}/{name}", (), 0, _digest_in(name))))
 
 
 def relayed(folder: Folder, read: Callable[[Reference], bytes]) -> Folder:
@@ -100,6 +104,10 @@ def relayed(folder: Folder, read: Callable[[Reference], bytes]) -> Folder:
     if is_local(folder.url):
         return folder
     return _RelayedFolder(folder.packs, folder.track, lru_cache(_RELAYED_FILES)(read))
+
+
+def _digest_in(name: str) -> int:
+    return int(name.partition("-")[0], 16)
 
 
 def _write_durably(path: Path, data: bytes) -> None:

@@ -108,8 +108,8 @@ def read_groups(folder: Folder, name: str, groups: list[int]) -> pa.Table:
             return shard.read_row_groups(groups, use_threads=False)
         except (pa.ArrowInvalid, OSError) as error:
             raise UnavailableError(
-                f"{folder.url}/{name} cannot be read ({error}). If it is damaged, delete it: "
-                "`corpusmill rerun` of its aggregator then builds the resource afresh."
+                f"{folder.url}/{name} cannot be read ({error}). If it is damaged, "
+                "`corpusmill check CORPUS` has the next run build the resource afresh."
             ) from error
 
 
