@@ -6,7 +6,6 @@ import os
 import pkgutil
 import re
 import signal
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,7 +13,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from corpusmill.errors import UnavailableError
+from corpusmill.errors import CorpusmillError, UnavailableError
 from corpusmill.flows import prefect_server
 from corpusmill.flows.prefect_server import Address
 from corpusmill.flows.session import Session
@@ -35,26 +34,29 @@ def launch(flow_name: str, session: Session | None, /, **parameters: object) -> 
         if address is None:
             server = prefect_server.Server()
             stack.callback(server.stop)
-        with _without_collection():
-            flow = pkgutil.resolve_name(flow_name)
+        stack.enter_context(_collecting_rarely())
+        flow = pkgutil.resolve_name(flow_name)
+        from prefect.exceptions import Abort
+
         stack.enter_context(connected(address or server.wait()))
         if session:
             stack.enter_context(_interrupt_cancels(session))
-        return flow(**parameters)
+        try:
+            return flow(**parameters)
+        except Abort as abort:
+            # A cancelled flow leaves this way, since Prefect would mark any other exception as a failure.
+            raise abort.__cause__ or CorpusmillError(f"Prefect stopped the run: {abort}") from None
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
-    """Importing Prefect allocates much and frees little."""
-    if "prefect" in sys.modules or not gc.isenabled():
-        yield
-        return
-    gc.disable()
+def _collecting_rarely() -> Iterator[None]:
+    """Importing Prefect and committing partitions make many objects and few cycles."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000, 10, 10)
     try:
         yield
     finally:
-        gc.freeze()
-        gc.enable()
+        gc.set_threshold(*before)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Many rows at a time, at the driver's speed."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam
@@ -9,6 +10,7 @@ Item = TypeVar("Item")
 
 # Below every database's limit on the parameters of one statement.
 _KEYS_PER_QUERY = 10_000
+_ROWS_PER_INSERT = 500
 
 
 def chunks(items: Sequence[Item], size: int = _KEYS_PER_QUERY) -> Iterator[Sequence[Item]]:
@@ -24,9 +26,12 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, 
     if rows:
         quote = connection.dialect.identifier_preparer.quote
         names = [quote(column.name) for column in table.columns][: len(rows[0])]
-        marks = ", ".join([_placeholder(connection)] * len(names))
-        statement = f"INSERT INTO {quote(table.name)} ({', '.join(names)}) VALUES ({marks})"
-        connection.exec_driver_sql(statement, list(rows))
+        marks = f"({', '.join([_placeholder(connection)] * len(names))})"
+        # Many rows to a statement: with one each, the driver would queue for the interpreter's lock each time.
+        for chunk in chunks(rows, _ROWS_PER_INSERT):
+            values = ", ".join([marks] * len(chunk))
+            statement = f"INSERT INTO {quote(table.name)} ({', '.join(names)}) VALUES {values}"
+            connection.exec_driver_sql(statement, tuple(chain.from_iterable(chunk)))
 
 
 def delete_rows(connection: Connection, table: Table, keys: Sequence[tuple[Any, ...]]) -> None:
