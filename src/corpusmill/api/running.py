@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from os import PathLike, fspath
 from typing import Any
 
-from corpusmill import lineup
 from corpusmill.api import reports
-from corpusmill.errors import CorpusmillError, LockedError, UsageError
+from corpusmill.errors import CorpusmillError, LockedError
 from corpusmill.flows.request import Request
+from corpusmill.flows.requeueing import queue_rerun, services_to_rerun
 from corpusmill.flows.session import Watcher, open_session
-from corpusmill.ledger import corpora, queueing, runs, tracks
+from corpusmill.ledger import corpora, runs
 from corpusmill.ledger.database import open_ledger
-from corpusmill.ledger.documents import document_id
 from corpusmill.model import IMPORT
 from corpusmill.registry import Registry
 from corpusmill.settings import parse_size
@@ -69,42 +68,6 @@ def perform(request: Request, watcher: Watcher | None = None) -> Report:
             name = session.corpus.name
             launch("corpusmill.flows.process:process", session, source=name, services=list(session.services))
     return {"corpus": session.corpus.name, "run": session.recorded_run, **reports.report(session.corpus.name)}
-
-
-def queue_rerun(corpus: str, service: str, *levels: str, entries: Sequence[str] = ()) -> int:
-    """Queue a report's selection, or those entries, and the dependent results. Returns how many documents.
-
-    It needs no lock: a run that is under way takes them up.
-    """
-    ledger = open_ledger()
-    with ledger.reading() as connection:
-        found = corpora.get(connection, corpus)
-        track = reports.track_of(connection, found, service)
-        path = reports.path_of(levels)
-        ids = [document_id(connection, found, entry) for entry in entries]
-    if track.service == IMPORT:
-        raise UsageError(f"`corpusmill run {corpus}` imports what has changed; --overwrite starts afresh.")
-    with ledger.changing(found.id) as change:
-        if not entries:
-            return queueing.queue_selection(change, track, path, rerun=True)
-        queueing.queue(change, [track.service], ids, rerun=True)
-        return len(ids)
-
-
-def services_to_rerun(corpus: str, service: str) -> list[str]:
-    """The service and its dependents, less those that are switched off or no longer registered."""
-    ledger = open_ledger()
-    with ledger.reading() as connection:
-        found = corpora.get(connection, corpus)
-        name = reports.track_of(connection, found, service).service
-        all_tracks = tracks.tracks_of(connection, found.id)
-    known, enabled = Registry().services, lineup.enabled(ledger, found.id)
-    reached = [name]
-    for other, track in all_tracks.items():
-        usable = other in known and track.enabled is not False and (other in enabled or not known[other].paid)
-        if usable and set(track.prerequisites) & set(reached):
-            reached.append(other)
-    return reached
 
 
 def rerun(

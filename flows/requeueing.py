@@ -1,0 +1,48 @@
+"""What a rerun queues, and which services it then runs."""
+
+from collections.abc import Sequence
+
+from corpusmill import lineup
+from corpusmill.errors import UsageError
+from corpusmill.ledger import corpora, queueing, tracks
+from corpusmill.ledger.database import open_ledger
+from corpusmill.ledger.documents import document_id
+from corpusmill.ledger.naming import path_of, track_of
+from corpusmill.model import IMPORT
+from corpusmill.registry import Registry
+
+
+def queue_rerun(corpus: str, service: str, *levels: str, entries: Sequence[str] = ()) -> int:
+    """Queue a report's selection, or those entries, and the dependent results. Returns how many documents.
+
+    It needs no lock: a run that is under way takes them up.
+    """
+    ledger = open_ledger()
+    with ledger.reading() as connection:
+        found = corpora.get(connection, corpus)
+        track = track_of(connection, found, service)
+        path = path_of(levels)
+        ids = [document_id(connection, found, entry) for entry in entries]
+    if track.service == IMPORT:
+        raise UsageError(f"`corpusmill run {corpus}` imports what has changed; --overwrite starts afresh.")
+    with ledger.changing(found.id) as change:
+        if not entries:
+            return queueing.queue_selection(change, track, path, rerun=True)
+        queueing.queue(change, [track.service], ids, rerun=True)
+        return len(ids)
+
+
+def services_to_rerun(corpus: str, service: str) -> list[str]:
+    """The service and its dependents, less those that are switched off or no longer registered."""
+    ledger = open_ledger()
+    with ledger.reading() as connection:
+        found = corpora.get(connection, corpus)
+        name = track_of(connection, found, service).service
+        all_tracks = tracks.tracks_of(connection, found.id)
+    known, enabled = Registry().services, lineup.enabled(ledger, found.id)
+    reached = [name]
+    for other, track in all_tracks.items():
+        usable = other in known and track.enabled is not False and (other in enabled or not known[other].paid)
+        if usable and set(track.prerequisites) & set(reached):
+            reached.append(other)
+    return reached
