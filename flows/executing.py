@@ -1,50 +1,128 @@
 """What the `process` flow does, and what any flow needs around its session."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from uuid import UUID
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
-import httpx
-from prefect.client.orchestration import get_client
-from prefect.exceptions import PrefectException
+from prefect import get_run_logger
+from prefect.context import FlowRunContext
+from prefect.exceptions import Abort
 from prefect.runtime import flow_run
-from prefect.states import Crashed
+from prefect.states import Cancelled
 
+from corpusmill import lineup
+from corpusmill.errors import CancelledError, CorpusmillError, LockedError
 from corpusmill.flows import importing, servicing
 from corpusmill.flows.launch import PREPARED
+from corpusmill.flows.linking import linked as linked
 from corpusmill.flows.pump import pumping
 from corpusmill.flows.request import Request
 from corpusmill.flows.session import Session, open_session
-from corpusmill.ledger import runs
+from corpusmill.ledger import corpora, tracks
+from corpusmill.ledger.database import open_ledger
 
 
 @contextmanager
 def flow_session(request: Request) -> Iterator[Session]:
     """The caller's session or, in a run that Prefect started, a new one."""
-    with ExitStack() as stack:
-        yield PREPARED.get() or stack.enter_context(open_session(request))
+    with _cancel_reported(), ExitStack() as stack:
+        session = PREPARED.get() or stack.enter_context(open_session(request))
+        with _termination_cancels(session):
+            yield session
 
 
-def link_to_flow_run(session: Session) -> None:
-    """Note Prefect's id for this run, and tell Prefect of an earlier one whose process was killed."""
-    run_id = session.run_id
-    with session.ledger.writing() as connection:
-        runs.save(connection, run_id, flow_run=flow_run.get_id())
-        earlier = runs.recent(connection, session.corpus.id, before=run_id, limit=5)
-    for run in earlier:
-        if run.flow_run and run.state != runs.COMPLETED:
-            with get_client(sync_client=True) as client, suppress(PrefectException, httpx.HTTPError):
-                state = client.read_flow_run(UUID(run.flow_run)).state
-                if state and not state.is_final():
-                    client.set_flow_run_state(UUID(run.flow_run), Crashed(message=run.error), force=True)
+@contextmanager
+def _cancel_reported() -> Iterator[None]:
+    try:
+        yield
+    except CancelledError as error:
+        context = FlowRunContext.get()
+        assert context is not None and context.flow_run is not None
+        context.client.set_flow_run_state(context.flow_run.id, Cancelled(message=str(error)), force=True)
+        # After any ordinary exception, Prefect would mark the run as failed.
+        raise Abort(str(error)) from error
+
+
+@contextmanager
+def _cancel_restored() -> Iterator[None]:
+    """Around a subflow: its cancel is also that of the flow that called it."""
+    try:
+        yield
+    except Abort as abort:
+        raise abort.__cause__ or abort from None
+
+
+@contextmanager
+def _termination_cancels(session: Session) -> Iterator[None]:
+    """SIGTERM is how Prefect stops a run that it started. What is finished is committed first."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda *_: session.cancelled.set())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def execute(request: Request) -> None:
     with flow_session(request) as session:
         if not session.has_work():
+            get_run_logger().info("Nothing to do: every result is current.")
             return
-        link_to_flow_run(session)
-        with pumping(session) as pump:
+        with linked(session), pumping(session) as pump:
             if session.has_unread:
                 importing.import_sources(session, pump)
             servicing.run_services(session, pump)
+
+
+def for_each_corpus(function: Callable[[str], object]) -> None:
+    """A corpus that another run holds is skipped, and one that fails does not keep the others waiting."""
+    with open_ledger().reading() as connection:
+        names = [corpus.name for corpus in corpora.all_corpora(connection)]
+    failures = []
+    for name in names:
+        try:
+            with _cancel_reported(), _cancel_restored():
+                function(name)
+        except LockedError:
+            get_run_logger().info("Skipped %s: another run is writing to it.", name)
+        except CorpusmillError as error:
+            failures.append(f"{name}: {error}")
+    if failures:
+        raise CorpusmillError("\n".join(failures))
+
+
+def run_name() -> str:
+    return f"process {flow_run.parameters['source'] or 'all corpora'}"
+
+
+def process_all(request: Request) -> None:
+    """Bring every corpus up to date. Only one with work to do gets a subflow, and so a cluster."""
+    context = FlowRunContext.get()
+    assert context is not None and context.flow is not None
+    subflow = context.flow
+
+    def process(name: str) -> None:
+        services = request.services or _in_use(name)
+        with open_session(replace(request, source=name, services=services)) as session:
+            if session.has_work():
+                token = PREPARED.set(session)
+                try:
+                    with _cancel_restored():
+                        subflow(source=name, services=list(session.services))
+                finally:
+                    PREPARED.reset(token)
+
+    for_each_corpus(process)
+
+
+def _in_use(name: str) -> tuple[str, ...]:
+    """A schedule does not start the default services on a corpus that has never had them."""
+    ledger = open_ledger()
+    with ledger.reading() as connection:
+        corpus = corpora.get(connection, name)
+        found = tracks.tracks_of(connection, corpus.id)
+    return tuple(service for service in lineup.enabled(ledger, corpus.id) if service in found)

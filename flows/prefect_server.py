@@ -6,24 +6,24 @@ import secrets
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from corpusmill.errors import UnavailableError
-from corpusmill.settings import home, private_folder
+from corpusmill.settings import home, private_folder, write_atomically
 
 LOOPBACK = "127.0.0.1"
 _STOP_SECONDS = 30
 
-_DEFAULTS = {
+NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
-    "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "false",
 }
+_DEFAULTS = {**NO_TELEMETRY, "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "false"}
 # Recording task runs and events one by one would cost more than the tasks of a small run.
 _SERVER_DEFAULTS = {
     "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
@@ -33,6 +33,11 @@ _SERVER_DEFAULTS = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_READ_BATCH_SIZE": "50",
     "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "null.invalid",
+}
+_LASTING_DEFAULTS = {
+    # Whatever name or tunnel the UI was reached by also leads to the API.
+    "PREFECT_SERVER_UI_API_URL": "/api",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
 }
 
 
@@ -54,30 +59,46 @@ class Address:
     """`user:password`, for a server of ours."""
 
 
+def _address(listener: socket.socket, auth: str) -> Address:
+    return Address(f"http://{LOOPBACK}:{listener.getsockname()[1]}/api", auth)
+
+
+def _new_auth() -> str:
+    return f"admin:{secrets.token_urlsafe(24)}"
+
+
+class Lasting:
+    """Makes a server one with the UI and the scheduler. Its socket and password outlast a restart."""
+
+    def __init__(self, listener: socket.socket) -> None:
+        path = private_folder("prefect") / "password"
+        if not path.exists():
+            write_atomically(path, _new_auth().encode())
+        self.listener, self.address = listener, _address(listener, path.read_text().strip())
+
+
 class Server:
     """Starts in the background. `wait` returns once it answers."""
 
-    def __init__(
-        self, *, lasting: bool = False, port: int = 0, settings: dict[str, str] | None = None
-    ) -> None:
-        """A `lasting` server also has the UI and the scheduler."""
+    def __init__(self, lasting: Lasting | None = None) -> None:
         folder = private_folder("prefect")
         self._log = folder / "server.log"
-        with socket.create_server((LOOPBACK, port)) as listener, self._log.open("wb") as log:
-            url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/api"
-            self.address = Address(url, f"admin:{secrets.token_urlsafe(24)}")
+        listener = lasting.listener.dup() if lasting else socket.create_server((LOOPBACK, 0))
+        with listener, self._log.open("wb") as log:
+            self.address = lasting.address if lasting else _address(listener, _new_auth())
             environment = {
                 **_DEFAULTS,
                 **_SERVER_DEFAULTS,
+                **(_LASTING_DEFAULTS if lasting else {}),
                 **os.environ,
                 "PREFECT_HOME": str(folder),
-                "PREFECT_API_URL": url,
+                "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui"),
+                "PREFECT_API_URL": self.address.url,
                 "PREFECT_API_AUTH_STRING": str(self.address.auth),
                 "PREFECT_SERVER_API_AUTH_STRING": str(self.address.auth),
-                **(settings or {}),
             }
             arguments = [str(listener.fileno()), "lasting" if lasting else "brief"]
-            self._process = subprocess.Popen(
+            self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "corpusmill.flows.prefect_process", *arguments],
                 env=environment,
                 cwd=folder,
@@ -90,8 +111,8 @@ class Server:
         self._ready = False
 
     def wait(self) -> Address:
-        assert self._process.stdout is not None
-        if not (self._ready or self._process.stdout.readline()):
+        assert self.process.stdout is not None
+        if not (self._ready or self.process.stdout.readline()):
             last_lines = "\n".join(self._log.read_text(errors="replace").splitlines()[-5:])
             raise UnavailableError(f"Prefect's server did not start. {self._log} ends:\n{last_lines}")
         self._ready = True
@@ -100,9 +121,9 @@ class Server:
     def stop(self) -> None:
         """It stops when its standard input closes, and so also when this process dies."""
         with suppress(subprocess.TimeoutExpired):
-            self._process.communicate(timeout=_STOP_SECONDS if self._ready else 0)
-        self._process.kill()
-        self._process.wait()
+            self.process.communicate(timeout=_STOP_SECONDS if self._ready else 0)
+        self.process.kill()
+        self.process.wait()
 
 
 def _announcement() -> Path:
@@ -110,8 +131,8 @@ def _announcement() -> Path:
 
 
 @contextmanager
-def announced(address: Address) -> Iterator[None]:
-    """Offer a lasting server to this home folder's runs, for as long as this process lives."""
+def sole_server() -> Iterator[Callable[[Address], None]]:
+    """Be this home folder's only `serve`. The function offers a lasting server to the folder's runs."""
     private_folder("prefect")
     with open(os.open(_announcement(), os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
         try:
@@ -119,8 +140,7 @@ def announced(address: Address) -> Iterator[None]:
         except BlockingIOError:
             raise UnavailableError(f"`corpusmill serve` is already running for {home()}.") from None
         file.truncate()
-        print(address.url, address.auth, file=file, flush=True)
-        yield
+        yield lambda address: print(address.url, address.auth, file=file, flush=True)
 
 
 def existing_server() -> Address | None:

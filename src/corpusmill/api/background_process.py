@@ -1,4 +1,4 @@
-"""The process of one background job. It reads the work from its standard input, and stops when that closes."""
+"""The process of one background job. It reads the work from standard input, and stops when that closes."""
 
 import os
 import pickle

@@ -51,11 +51,18 @@ def role_named(text: str) -> Role:
 def check_options(user: User, service: Service, options: Mapping[str, Any]) -> None:
     """Only an admin may give an option that could name a file, a program or an address."""
     for name, value in options.items():
-        if value == service.options.get(name):
-            continue
-        reserved = name in service.file_options or name in service.tuning_options
-        if _could_name_place(name, value, reserved):
+        if value != service.options.get(name) and _could_name_place(name, value, _is_reserved(service, name)):
             user.require("admin", f"set the option {name} of {service.name}, which could name a file or host")
+
+
+def without_places(service: Service) -> dict[str, Any]:
+    """Its options, less those that only an admin may set."""
+    options = service.options.items()
+    return {k: value for k, value in options if not _could_name_place(k, value, _is_reserved(service, k))}
+
+
+def _is_reserved(service: Service, option: str) -> bool:
+    return option in service.file_options or option in service.tuning_options
 
 
 def _could_name_place(name: str, value: object, reserved: bool) -> bool:

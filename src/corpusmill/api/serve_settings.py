@@ -4,9 +4,11 @@ from typing import Annotated, ClassVar
 
 import msgspec
 
-from corpusmill.settings import Section
+from corpusmill.settings import Section, home, private_folder, write_atomically
 
 Port = Annotated[int, msgspec.Meta(ge=0, le=65535)]
+
+_URL_FILE = "served-at"
 
 
 class ServeSettings(Section):
@@ -22,3 +24,13 @@ class ServeSettings(Section):
     runs: Annotated[int, msgspec.Meta(ge=1)] = 2
     """How many background runs go on at once."""
     max_upload: str | int = "2GB"
+
+
+def remember_url(url: str) -> None:
+    write_atomically(private_folder() / _URL_FILE, url.encode())
+
+
+def last_url() -> str:
+    """Where `serve` is or last was, which its flags can make another place than the settings do."""
+    settings, path = ServeSettings.load(), home() / _URL_FILE
+    return settings.url or (path.read_text() if path.exists() else f"http://{settings.host}:{settings.port}")

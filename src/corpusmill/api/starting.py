@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
-from corpusmill.api import background, pipelines, reports, running, uploads
-from corpusmill.api.permissions import OWNER, User
+from corpusmill.api import background, pipelines, reports, running, trials, upkeep, uploads
+from corpusmill.api.permissions import OWNER, User, check_options
 from corpusmill.api.runs import Run
 from corpusmill.errors import UsageError
 from corpusmill.flows import binding
@@ -40,7 +40,7 @@ def start_run(
     then: background.Work | None = None,
     **settings: Any,
 ) -> Run:
-    """Run on a corpus, or on a source or upload, which `corpus` then names. No services means only the import.
+    """Run on a corpus, or on a source or upload, which `corpus` then names. No services means just import.
 
     `settings` are further fields of `Request`. `then` follows the run, and is also given `corpus=`.
     """
@@ -110,3 +110,37 @@ def start_rerun(user: User, corpus: str, service: str, *levels: str, entries: Se
     rerun_size(corpus, service, *levels, entries=entries)
     work = partial(running.rerun, corpus, service, *levels, entries=tuple(entries))
     return background.start("rerun", corpus, user, work)
+
+
+def start_trial(
+    user: User,
+    corpus: str,
+    service: str,
+    *,
+    file: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    sample: int = trials.DEFAULT_SAMPLE,
+    seed: int = 0,
+) -> Run:
+    """The comparison is the run's `result`."""
+    user.require("developer", "start a trial")
+    if file is not None:
+        user.require("admin", "name a path on the server")
+    else:
+        known = Registry().find(service)
+        check_options(user, known, options or {})
+        # `trial` would take a name like this for a file.
+        if (service := known.name).lower().endswith((".py", ".toml", ".json")):
+            user.require("admin", "name a path on the server")
+    work = partial(trials.trial, corpus, service, file=file, options=options, sample=sample, seed=seed)
+    return background.start("trial", _existing(corpus), user, work)
+
+
+def start_upkeep(
+    user: User, corpus: str, kind: Literal["rollback", "gc", "check", "purge"], **arguments: Any
+) -> Run:
+    """The arguments are those of the function of that name in `upkeep`."""
+    user.require("admin" if kind in ("gc", "purge") else "developer", f"start a {kind}")
+    return background.start(
+        kind, _existing(corpus), user, partial(getattr(upkeep, kind), corpus, **arguments)
+    )

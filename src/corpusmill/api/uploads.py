@@ -3,7 +3,8 @@
 import re
 import secrets
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -67,6 +68,16 @@ def save_upload(files: Iterable[tuple[str, BinaryIO]]) -> Upload:
 def save_text(text: str, name: str = "text.txt") -> Upload:
     """The name's extension says what format the text is in."""
     return save_upload([(name, BytesIO(text.encode(errors="replace")))])
+
+
+@contextmanager
+def passing(text: str, name: str) -> Iterator[str]:
+    """The id of an upload that is deleted afterwards."""
+    id = save_text(text, name).id
+    try:
+        yield id
+    finally:
+        shutil.rmtree(_folder(id))
 
 
 def _folder(id: str) -> Path:

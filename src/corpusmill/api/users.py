@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain, count
 
 from sqlalchemy import Connection
 
-from corpusmill.api.permissions import ROLES, Role, User, role_named
+from corpusmill.api.permissions import OWNER, ROLES, Role, User, role_named
 from corpusmill.errors import NotFoundError, UsageError
 from corpusmill.ledger import access
 from corpusmill.ledger.database import open_ledger
@@ -108,6 +109,17 @@ def sign_in_token(name: str) -> str:
     """For `/sign-in?token=`. It works once."""
     with open_ledger().writing() as connection:
         return access.issue(connection, "link", name, _get(connection, name).role, seconds=LINK_SECONDS)
+
+
+def sign_in_link(name: str, url: str) -> str:
+    return f"{url.rstrip('/')}/sign-in?token={sign_in_token(name)}"
+
+
+def owner() -> User:
+    """Whom the link of `serve` signs in: the user `admin` or, if that one has a lower role, `admin 2`."""
+    roles = {user.name: user.role for user in list_users()}
+    names = chain([OWNER.name], (f"{OWNER.name} {number}" for number in count(2)))
+    return save_user(next(name for name in names if roles.get(name, OWNER.role) == OWNER.role), OWNER.role)
 
 
 def open_session(secret: str) -> str | None:

@@ -1,13 +1,13 @@
 """Who is asking, and whether they may. `web.guard` has already turned away whoever is unknown."""
 
 import hmac
-from collections.abc import Awaitable, Callable
 from typing import Annotated
 
-from fastapi import Depends, Request, Response
+from fastapi import Request, Response, Security
+from fastapi.security import HTTPBearer, SecurityScopes
 
 from corpusmill.api import users
-from corpusmill.api.permissions import ForbiddenError, Role, User
+from corpusmill.api.permissions import ForbiddenError, User, role_named
 
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 CSRF_FIELD, CSRF_HEADER = "csrf", "X-CSRF-Token"
@@ -35,20 +35,20 @@ def user_of(request: Request) -> User | None:
     return getattr(request.state, "user", None)
 
 
-def _at_least(role: Role) -> Callable[[Request], Awaitable[User]]:
-    async def check(request: Request) -> User:
+class _RoleCheck(HTTPBearer):
+    """As a security scheme, it puts each route's role into the OpenAPI description."""
+
+    async def __call__(self, request: Request, scopes: SecurityScopes) -> User:  # type: ignore[override]
         user: User = request.state.user
-        user.require(role)
+        user.require(role_named(scopes.scopes[0]))
         return user
 
-    return check
 
-
-ROLE_CHECKS = {role: _at_least(role) for role in ("annotator", "reviewer", "developer", "admin")}
-Annotator = Annotated[User, Depends(ROLE_CHECKS["annotator"])]
-Reviewer = Annotated[User, Depends(ROLE_CHECKS["reviewer"])]
-Developer = Annotated[User, Depends(ROLE_CHECKS["developer"])]
-Admin = Annotated[User, Depends(ROLE_CHECKS["admin"])]
+_check = _RoleCheck(scheme_name="key", description="A route lists the lowest role that may call it.")
+Annotator = Annotated[User, Security(_check, scopes=["annotator"])]
+Reviewer = Annotated[User, Security(_check, scopes=["reviewer"])]
+Developer = Annotated[User, Security(_check, scopes=["developer"])]
+Admin = Annotated[User, Security(_check, scopes=["admin"])]
 
 
 def csrf_token(request: Request) -> str:

@@ -1,8 +1,10 @@
 """Put the web application together."""
 
+import asyncio
 import pkgutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache, partial
 from importlib import import_module
 from urllib.parse import urlsplit
 
@@ -16,9 +18,12 @@ from corpusmill.flows.prefect_server import Address
 from corpusmill.settings import parse_size
 from corpusmill.web import routes
 from corpusmill.web.access import check_csrf
+from corpusmill.web.describing import describe
 from corpusmill.web.failures import API, handle_errors
 from corpusmill.web.guard import Guard
+from corpusmill.web.routes import monitoring
 
+HEAVY_AT_ONCE = 4
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
@@ -40,13 +45,18 @@ def create_app(url: str = "http://127.0.0.1", prefect: Address | None = None) ->
         redoc_url=None,
         dependencies=[Depends(check_csrf)],
         lifespan=_lifespan,
+        generate_unique_id_function=lambda route: route.name,
     )
     app.state.url, app.state.prefect = url, prefect
+    app.state.heavy = asyncio.Semaphore(HEAVY_AT_ONCE)
+    app.openapi = cache(partial(describe, app))  # type: ignore[method-assign]
     hosts = {*_LOOPBACK_NAMES, urlsplit(url).hostname or "", *map(str.lower, settings.allowed_hosts)}
     app.add_middleware(Guard, hosts=hosts, max_upload=parse_size(settings.max_upload))
     handle_errors(app)
     for module in pkgutil.iter_modules(routes.__path__):
         app.include_router(import_module(f"{routes.__name__}.{module.name}").router, prefix=API)
+    # Probes and Prometheus look at the root by default.
+    app.include_router(monitoring.router, include_in_schema=False)
     _add_pages(app)
     return app
 

@@ -1,0 +1,69 @@
+"""The one definition of the deployments. `serve` registers them; running this module writes their files."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any, ClassVar
+from zoneinfo import ZoneInfo
+
+import yaml
+from cronsim import CronSim, CronSimError
+
+from corpusmill.errors import UsageError
+from corpusmill.settings import Section
+
+NAMES = ("process", "rerun")
+WORK_POOL = "corpusmill"
+
+_NOTICE = "# Written by `python -m corpusmill.flows.deployments`. docs/serve.md says how to deploy it.\n"
+
+
+class Schedules(Section):
+    """Cron lines. An empty one leaves its flow to be started by hand."""
+
+    section: ClassVar[str] = "schedules"
+    process: str = "0 2 * * *"
+    enrich: str = "*/15 * * * *"
+    export: str = "0 3 * * 0"
+    timezone: str = "UTC"
+
+
+def definitions(schedules: Schedules) -> list[dict[str, Any]]:
+    """As `prefect.yaml` has them. Descriptions and parameters come from the flows."""
+    return [
+        {
+            "name": name,
+            "entrypoint": f"corpusmill.flows.{name}.{name}",
+            "tags": ["corpusmill"],
+            "schedules": _schedules(name, getattr(schedules, name, ""), schedules.timezone),
+        }
+        for name in NAMES
+    ]
+
+
+def _schedules(name: str, cron: str, timezone: str) -> list[dict[str, str]]:
+    if not cron.strip():
+        return []
+    try:
+        CronSim(cron, datetime.now(ZoneInfo(timezone)))
+    except CronSimError as error:
+        raise UsageError(f"{name} under [schedules] is no cron line, such as '0 3 * * 0': {error}.") from None
+    except (KeyError, ValueError, OSError):
+        raise UsageError("timezone under [schedules] is no time zone, such as Europe/Berlin.") from None
+    return [{"slug": name, "cron": cron, "timezone": timezone}]
+
+
+def files() -> dict[str, str]:
+    """`prefect.yaml` with every deployment, and a file in `deployments/` for each alone."""
+    pooled = [{**each, "work_pool": {"name": WORK_POOL}} for each in definitions(Schedules())]
+    groups = {"prefect.yaml": pooled} | {f"deployments/{each['name']}.yaml": [each] for each in pooled}
+    # Nothing is pulled: the flows come from the installed package.
+    project = {"name": "corpusmill", "build": None, "push": None, "pull": []}
+    return {
+        path: _NOTICE + yaml.safe_dump({**project, "deployments": group}, sort_keys=False)
+        for path, group in groups.items()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        Path(path).write_text(text)

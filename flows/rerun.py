@@ -1,0 +1,45 @@
+"""The `rerun` flow."""
+
+from typing import Literal
+
+from prefect import flow
+from prefect_dask.task_runners import DaskTaskRunner
+
+from corpusmill.errors import UsageError
+from corpusmill.flows import executing
+from corpusmill.flows.request import Request
+from corpusmill.flows.requeueing import queue_rerun, services_to_rerun
+
+Severity = Literal["fatal", "error", "warning", "info", "ok", "blocked", "skipped"]
+
+
+@flow(
+    name="rerun", flow_run_name="rerun {corpus} {service}", task_runner=DaskTaskRunner(), persist_result=False
+)
+def rerun(
+    corpus: str,
+    service: str,
+    severity: Severity | None = None,
+    category: str | None = None,
+    what: str | None = None,
+    entries: list[str] | None = None,
+    workers: int | None = None,
+) -> None:
+    """Run the documents behind one level of a report again, with the services that depend on them.
+
+    Args:
+        corpus: The name of the corpus.
+        service: The service to run again.
+        severity: Only the documents under this severity. By default, all documents.
+        category: Only those under this category of the severity.
+        what: Only those with this message of the category.
+        entries: Just these entries, in place of a level of the report.
+        workers: Documents at once. By default, one for each core.
+    """
+    if (what and not category) or (category and not severity):
+        raise UsageError("A what needs its category, and a category its severity.")
+    services = tuple(services_to_rerun(corpus, service))
+    queue_rerun(corpus, service, *filter(None, (severity, category, what)), entries=entries or ())
+    executing.execute(
+        Request(source=corpus, kind="rerun", services=services, read_source=False, workers=workers)
+    )

@@ -1,0 +1,72 @@
+"""The process that registers the deployments and starts their runs, until its standard input closes."""
+
+import asyncio
+import os
+import pkgutil
+import signal
+import threading
+from contextlib import suppress
+from typing import Any
+
+import psutil
+from prefect.client.orchestration import get_client
+from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectNotFound
+from prefect.runner import Runner
+from prefect.schedules import Cron
+from prefect.types.entrypoint import EntrypointType
+
+from corpusmill.flows.deployments import Schedules, definitions
+from corpusmill.flows.hosting import RUN_GRACE_SECONDS
+
+_POLL_SECONDS = 5
+
+
+def _deployment(definition: dict[str, Any]) -> RunnerDeployment:
+    return RunnerDeployment.from_flow(
+        pkgutil.resolve_name(":".join(definition["entrypoint"].rsplit(".", 1))),
+        name=definition["name"],
+        tags=definition["tags"],
+        schedules=[Cron(s["cron"], timezone=s["timezone"], slug=s["slug"]) for s in definition["schedules"]],
+        entrypoint_type=EntrypointType.MODULE_PATH,
+    )
+
+
+async def _has_work_pool(name: str) -> bool:
+    """Then `prefect deploy` has put it in the care of a worker."""
+    async with get_client() as client:
+        with suppress(ObjectNotFound):
+            return bool((await client.read_deployment_by_name(f"{name}/{name}")).work_pool_name)
+    return False
+
+
+async def _serve() -> None:
+    runner = Runner("corpusmill", query_seconds=_POLL_SECONDS, pause_on_shutdown=False)
+    for definition in definitions(Schedules.load()):
+        if not await _has_work_pool(definition["name"]):
+            await runner.aadd_deployment(_deployment(definition))
+    await runner.start()
+
+
+def _end_runs() -> None:
+    """They commit what they have finished. Then this process goes, with all that is left of them."""
+    children = psutil.Process().children()
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            child.terminate()
+    psutil.wait_procs(children, RUN_GRACE_SECONDS)
+    os.killpg(0, signal.SIGKILL)
+
+
+def _await_hang_up() -> None:
+    os.read(0, 1)
+    _end_runs()
+
+
+def main() -> None:
+    threading.Thread(target=_await_hang_up, daemon=True).start()
+    asyncio.run(_serve())
+
+
+if __name__ == "__main__":
+    main()
