@@ -1,9 +1,9 @@
 """Jobs a second through Gearman and HTTP: a whole run, beside a bare client of the same protocol.
 
-Both send CorTeX's JSON for 8 kB documents to the same echo workers, with as many jobs in flight. The
+Both send CorTeX's JSON for 8 kB documents to the same echo workers, with many jobs in flight. The
 bare client has its documents in memory and drops the replies; the run reads packs, supervises the
-calls, writes packs and commits to the ledger. The workers time both, from first job to last, which
-leaves start-up aside. Needs `gearmand`.
+calls, writes packs and commits to the ledger. The provider is also measured without packs and ledger.
+The workers time each, from first job to last, which leaves start-up aside. Needs `gearmand`.
 """
 
 import argparse
@@ -29,8 +29,13 @@ from typing import Any
 import msgspec
 
 import corpusmill
+from corpusmill.assignments import assign
+from corpusmill.service import Service
+from corpusmill.supervision.crew import Crew
+from corpusmill.supervision.frames import Input
 
 TARGET = 0.8
+BATCH = 1000
 GEARMAN_WINDOW, HTTP_CONNECTIONS, ECHO_WORKERS = 128, 16, 2
 CAN_DO, PRE_SLEEP, SUBMIT_JOB, GRAB_JOB, NO_JOB, JOB_ASSIGN, WORK_COMPLETE = 1, 4, 7, 9, 10, 11, 13
 
@@ -118,6 +123,18 @@ def bare_http(port: int, docs: Documents) -> None:
         list(pool.map(post, [docs[first::HTTP_CONNECTIONS] for first in range(HTTP_CONNECTIONS)]))
 
 
+def supervised(provider: dict[str, Any], docs: Documents) -> None:
+    assignment = assign(Service(name="echo", version="0.1", kind="converter", provider=provider), {})
+    inputs = [Input(entry, corpusmill.Content(text.encode(), "text/plain")) for entry, text in docs]
+    with Crew() as crew:
+        for first in range(0, len(inputs), BATCH):
+            if any(
+                outcome.status != "ok"
+                for _, outcome in list(crew.process(assignment, inputs[first : first + BATCH]))
+            ):
+                raise SystemExit("Not every document came back.")
+
+
 def whole_run(folder: Path, provider: dict[str, Any], count: int) -> None:
     name = f"echo_{provider['type']}"
     signature = {"name": name, "kind": "converter", "output": "text", "provider": provider}
@@ -174,11 +191,12 @@ def main() -> None:
             (web, bare_http, http_port),
         ):
             bare = rate(count, bare_client, port, docs)
-            ours = rate(count, whole_run, folder, provider, count)
-            print(
-                f"{provider['type']}: corpusmill {ours:,.0f} jobs/s, bare client {bare:,.0f} jobs/s: "
-                f"{ours / bare:.0%} (target {TARGET:.0%})"
-            )
+            print(f"{provider['type']}: bare client {bare:,.0f} jobs/s")
+            for label, ours in (
+                ("the provider in its supervised process", rate(count, supervised, provider, docs)),
+                ("a whole run", rate(count, whole_run, folder, provider, count)),
+            ):
+                print(f"  {label}: {ours:,.0f} jobs/s, {ours / bare:.0%} (target {TARGET:.0%})")
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ _BUSY = frozenset({408, 429, 503})
 _GATEWAY = frozenset({502, 504})
 _WRONG_SETUP = frozenset({401, 402, 403, 404, 405, 407, 410, 501})
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_CREDENTIAL = re.compile(r"authorization|cookie|token|secret|password|api[-_]?key", re.IGNORECASE)
+_CREDENTIAL = re.compile(r"authorization|cookie|token$|secret|password|api[-_]?key", re.IGNORECASE)
 
 
 class Limits(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -159,9 +159,11 @@ class Client:
 
     def _is_up(self, url: str, headers: Mapping[str, str] | None) -> bool:
         try:
-            return self._transport.request("GET", url, None, headers).status not in _BUSY | _GATEWAY
+            status = self._transport.request("GET", url, None, headers).status
         except (Dropped, NotConnected, DocumentError):
             return False
+        # A server may hang up on a large request whose credentials are wrong.
+        return status not in _BUSY | _GATEWAY and status != 401
 
 
 class Unanswered(UnavailableError):

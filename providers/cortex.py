@@ -128,7 +128,8 @@ class Wire:
         if name is None and kind == "enricher" and (groups := fields.keys() & _FINDINGS):
             return {group: fields[group] for group in groups}
         if name is None:
-            return self._nothing(doc, f"The reply has no `{OUTPUT_FIELDS[kind][0]}`, only {list(fields)}.")
+            _excuse_missing_output(doc, f"The reply has no `{OUTPUT_FIELDS[kind][0]}`, only {list(fields)}.")
+            return None
         output = fields[name]
         if kind == "converter" and not isinstance(output, str):
             raise malformed(f"The reply's `document` must be a string, not {type(output).__name__}.")
@@ -136,7 +137,7 @@ class Wire:
 
     def _from_zip(self, doc: Document, reply: bytes) -> object:
         files, label = unpack(reply, self._terms.memory // 2)
-        log = decode(files.pop(LOG_FILE, None) or files.pop(RUST_LOG_FILE, b""))
+        log = decode(files.pop(LOG_FILE, b"") or files.pop(RUST_LOG_FILE, b""))
         status: object = decode(files.pop(STATUS_FILE, b"")).strip() or None
         if status is None and (stated := _CONVERSION_STATUS.findall(log)):
             status = -int(stated[-1]) - 1
@@ -144,14 +145,16 @@ class Wire:
 
         main = label.name if label.name in files else main_file(files, self._service.output, doc.name)
         if main is None:
-            return self._nothing(doc, f"The reply has no {self._service.output} file, only {list(files)}.")
+            _excuse_missing_output(doc, f"The reply has no {self._service.output} file, only {list(files)}.")
+            return None
         _set_properties(doc, label.properties)
         data = files.pop(main)
         return Content(data, label.media_type or self._service.output, main, files or None)
 
-    def _nothing(self, doc: Document, details: str) -> None:
-        if doc.status not in (Status.ERROR, Status.FATAL):
-            raise malformed(details)
+
+def _excuse_missing_output(doc: Document, details: str) -> None:
+    if doc.status not in (Status.ERROR, Status.FATAL):
+        raise malformed(details)
 
 
 def _set_properties(doc: Document, found: object) -> None:

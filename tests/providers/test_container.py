@@ -17,7 +17,7 @@ def engine(start_engine):
 
 
 def test_replicas_serve_a_run_on_loopback_and_are_removed_after_it(engine):
-    signature = container(replicas=2, port=8000, path="/run", gpus="all", environment={"THREADS": 2})
+    signature = container(replicas=2, port=8000, path="/run", gpus="all", environment={"MAX_TOKENS": 2})
     with pytest.raises(KeyboardInterrupt), ContainerProvider.prepared(signature) as ready:
         assert replies(ready, ["a"] * 4) == ["fine"] * 4
         for running in engine.containers.values():
@@ -25,7 +25,7 @@ def test_replicas_serve_a_run_on_loopback_and_are_removed_after_it(engine):
         raise KeyboardInterrupt
     assert (len(engine.created), engine.containers) == (2, {})
     created, host = engine.created[0], engine.created[0]["HostConfig"]
-    assert (created["Image"], created["Env"]) == ("sha256:1111", ["THREADS=2"])
+    assert (created["Image"], created["Env"]) == ("sha256:1111", ["MAX_TOKENS=2"])
     assert host["PortBindings"] == {"8000/tcp": [{"HostIp": "127.0.0.1", "HostPort": ""}]}
     assert [(gpu["Count"], gpu["Capabilities"]) for gpu in host["DeviceRequests"]] == [(-1, [["gpu"]])]
 

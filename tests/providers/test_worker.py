@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -18,7 +19,19 @@ from corpusmill.providers.transport import Transport
 from support.outside import PATIENCE, replies, service, wait_until
 
 WORKER = [sys.executable, "-c", "from corpusmill.cli.main import main; raise SystemExit(main())", "worker"]
-PAPER = rb"\documentclass{article}\title{On sets}\begin{document}\maketitle\input{part}\end{document}"
+PAPER = rb"\documentclass{article}\begin{document}\input{part}\end{document}"
+
+
+@pytest.fixture
+def joined(tmp_path):
+    (tmp_path / "joined.py").write_text(
+        "from corpusmill import converter\n"
+        "@converter(output='text/html', accepts=['text/*'])\n"
+        "def joined(doc):\n"
+        "    doc.set_property('main', doc.name)\n"
+        "    return doc.data + b''.join(data for name, data in doc.files.items() if name != doc.name)"
+    )
+    add_services(tmp_path / "joined.py")
 
 
 def test_over_gearman_through_a_restart_of_the_server(gearmand):
@@ -36,9 +49,9 @@ def test_over_gearman_through_a_restart_of_the_server(gearmand):
     assert worker.wait() == 0
 
 
-def test_over_http_with_a_token(stack, monkeypatch):
+def test_over_http_with_a_token(joined, stack, monkeypatch):
     monkeypatch.setenv("CORPUSMILL_WORKER_TOKEN", "let me in")
-    worker = stack.enter_context(subprocess.Popen([*WORKER, "xhtml", "--http", "0"], stderr=subprocess.PIPE))
+    worker = stack.enter_context(subprocess.Popen([*WORKER, "joined", "--http", "0"], stderr=subprocess.PIPE))
     stack.callback(worker.terminate)
     url = worker.stderr.readline().split()[-1].decode()
     assert url.startswith("http://127.0.0.1:")
@@ -55,27 +68,25 @@ def test_over_http_with_a_token(stack, monkeypatch):
 
     paper = Document("a", Content(PAPER, "text/x-tex", "a.tex", {"part.tex": b"From the part."}))
     page, skipped = call("let me in", [paper, Document("b", Content(b"\0", "video/mp4"))])
-    assert (page.media_type, b"From the part." in page.data) == ("application/xhtml+xml", True)
-    assert paper.found["title"] == "On sets"
+    assert (page.media_type, page.data) == ("text/html", PAPER + b"From the part.")
+    assert paper.found == {"main": "a.tex"}
     assert isinstance(skipped, Skip)
-    assert isinstance(call("wrong", [paper])[0], UnavailableError)
+    assert isinstance(call("wrong", [Document("c", os.urandom(4_000_000).hex())])[0], UnavailableError)
     with closing(Transport(PATIENCE, PATIENCE, 1000)) as transport:
         headers = {"Authorization": "Bearer let me in", "Origin": "http://page.invalid"}
         assert transport.request("POST", url, b"{}", headers).status == 403
 
 
-def test_a_cortex_client_gets_cortexs_replies():
-    with open_desk("xhtml") as desk:
+def test_a_cortex_client_gets_cortexs_replies(joined):
+    with open_desk("joined") as desk:
         archive = zipfile.ZipFile(
             io.BytesIO(desk.answer(pack({"part.tex": b"Part.", "z.tex": PAPER}, Label())))
         )
-        simple = json.loads(
-            desk.answer(json.dumps({"workload": r"Some \emph{text}.\bye", "entry": "a"}).encode())
-        )
+        simple = json.loads(desk.answer(json.dumps({"workload": "Größe", "entry": "a"}).encode()))
         wrong = json.loads(desk.answer(b"no job"))
     assert archive.read("_cortex_status.txt") == b"-1"
-    assert b"On sets" in archive.read("index.xhtml")
-    assert simple["status"] == -1 and "text</em>" in simple["document"]
+    assert archive.read("index.html") == PAPER + b"Part."
+    assert (simple["status"], simple["log"], simple["document"]) == (-1, "", "Größe")
     assert wrong["status"] == -4 and wrong["log"].startswith("Fatal:workload:malformed")
 
 

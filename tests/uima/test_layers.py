@@ -86,3 +86,12 @@ def test_layers_on_another_text_keep_that_text():
     assert covered(cas, dkpro.TOKEN) == ["One", "two"]
     assert covered(cas.get_view("macros"), dkpro.TOKEN) == ["\\emph"]
     assert len(exported(source | {"macros": raw}).sofas) == 1
+
+
+def test_the_built_in_tokens_join_a_component_that_never_saw_them():
+    xhtml = {"xhtml": Document("a/paper", Content(page("<p>One two</p>").encode(), XHTML))}
+    splitter = {"splitter": component(xhtml, lambda view: view.annotate(dkpro.SENTENCE, 0, 7))}
+    tei = {"tei": tokenised("<p>One two</p>")}
+    for outputs in (tei | splitter, splitter | tei, xhtml | splitter | tei):
+        cas = exported(outputs)
+        assert (covered(cas, dkpro.SENTENCE), covered(cas, dkpro.TOKEN)) == (["One two"], ["One", "two"])

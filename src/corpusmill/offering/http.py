@@ -60,16 +60,24 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 300
 
     def do_GET(self) -> None:
-        self._send(HTTPStatus.OK, b"POST a CorTeX job here.\n")
+        if self._admitted():
+            self._send(HTTPStatus.OK, b"POST a CorTeX job here.\n")
 
-    def do_POST(self) -> None:
-        token, length = self.server.token, self.headers.get("Content-Length", "")
-        given = self.headers.get("Authorization", "").encode()
+    def _admitted(self) -> bool:
+        token, given = self.server.token, self.headers.get("Authorization", "").encode()
         if token and not hmac.compare_digest(given, f"Bearer {token}".encode()):
             self._refuse(HTTPStatus.UNAUTHORIZED, "Send the worker's token as Authorization: Bearer TOKEN.")
         elif "Origin" in self.headers:
             self._refuse(HTTPStatus.FORBIDDEN, "Web pages may not send jobs.")
-        elif not length.isdecimal():
+        else:
+            return True
+        return False
+
+    def do_POST(self) -> None:
+        if not self._admitted():
+            return
+        length = self.headers.get("Content-Length", "")
+        if not length.isdecimal():
             self._refuse(HTTPStatus.LENGTH_REQUIRED, "Send a Content-Length.")
         elif int(length) > MAX_JOB_BYTES:
             self._refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A job has at most {MAX_JOB_BYTES} bytes.")

@@ -71,17 +71,15 @@ def build_cas(
         cas = layers.pop(next(iter(outputs)))
     else:
         cas, title, language = _from_source(first, types)
-        same_text = [name for name, layer in layers.items() if layer.view().text == cas.view().text]
-        # A component may have replaced the built-in sentences and tokens. They do not come back.
-        if segmented := [name for name in same_text if _is_segmented(layers[name].view())]:
-            cas = layers.pop(segmented[0])
+        if heir := _heir(cas.view(), layers):
+            cas = layers.pop(heir)
     for name, doc in outputs.items():
-        if name in layers:
-            merge(cas, layers[name], name)
-        elif doc is not first and doc.media_type == XHTML and not _is_segmented(cas.view()):
+        if doc is not first and doc.media_type == XHTML:
             tokenised, _, _ = _from_source(doc, types)
-            if _is_segmented(tokenised.view()):
+            if _segments(tokenised.view()) and not _heir(tokenised.view(), {**layers, name: cas}):
                 merge(cas, tokenised, name)
+    for name, layer in layers.items():
+        merge(cas, layer, name)
 
     facts = {
         "language": _text(properties.get("language") or properties.get("dc:language")) or language,
@@ -99,8 +97,18 @@ def _types_of(doc: Document) -> TypeSystem:
     return read_typesystem(doc.files[names[0]]) if names else dkpro.TYPES
 
 
-def _is_segmented(view: View) -> bool:
-    return bool(view.select(dkpro.TOKEN) or view.select(dkpro.SENTENCE))
+def _heir(base: View, layers: Mapping[str, Cas]) -> str | None:
+    """The first CAS that grew from these sentences and tokens. Those that it removed must not come back."""
+    segments = _segments(base) if layers else set()
+    for name, cas in layers.items():
+        if cas.view().text == base.text and not segments.isdisjoint(_segments(cas.view())):
+            return name
+    return None
+
+
+def _segments(view: View) -> set[tuple[tuple[int, int], object]]:
+    found = (*view.select(dkpro.SENTENCE), *view.select(dkpro.TOKEN))
+    return {(segment.span, segment.values.get("id")) for segment in found}
 
 
 def _text(value: object) -> str:

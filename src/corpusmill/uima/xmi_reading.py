@@ -1,7 +1,7 @@
 """XMI to a CAS. What the type system does not declare is inferred, so that nothing is dropped."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from lxml import etree
 
@@ -128,7 +128,7 @@ class _Reader:
             values["elements"] = self._elements(name, texts)
             return
         parsers = self._parsers.setdefault(name, {})
-        for key, text in node.items():
+        for key, text in cast("list[tuple[str, str]]", node.items()):
             if key not in parsers:
                 if key.startswith("{"):
                     continue

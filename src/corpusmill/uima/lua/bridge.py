@@ -12,6 +12,7 @@ from corpusmill.uima.lua.structures import Structures
 from corpusmill.uima.lua.values import JavaError, number, text
 
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_NUMBERS = [f"java.lang.{name}" for name in ("Double", "Float", "Integer", "Long")]
 _STATIC: dict[str, type[java.Class]] = {
     "java.lang.Class": java.Class,
     "java.nio.charset.StandardCharsets": java.StandardCharsets,
@@ -19,7 +20,8 @@ _STATIC: dict[str, type[java.Class]] = {
     "org.apache.uima.cas.impl.XmiCasDeserializer": uimaj.XmiCas,
     "org.apache.uima.cas.impl.XmiCasSerializer": uimaj.XmiCas,
     "org.texttechnologylab.DockerUnifiedUIMAInterface.lua.DUUILuaUtils": uimaj.DUUILuaUtils,
-} | {f"java.lang.{name}": java.Numbers for name in ("Double", "Float", "Integer", "Long")}
+    **dict.fromkeys(_NUMBERS, java.Numbers),
+}
 _CONSTRUCTORS: dict[str, Callable[..., object]] = {
     "java.io.ByteArrayInputStream": java.InputStream,
     "java.io.ByteArrayOutputStream": java.OutputStream,
@@ -28,7 +30,8 @@ _CONSTRUCTORS: dict[str, Callable[..., object]] = {
     "java.util.ArrayList": java.ArrayList,
     "org.apache.uima.cas.impl.XmiCasSerializer": lambda types=None: uimaj.XmiCas("XmiCasSerializer"),
     "org.apache.uima.util.XMLSerializer": uimaj.XMLSerializer,
-} | {f"java.lang.{name}": number for name in ("Double", "Float", "Integer", "Long")}
+    **dict.fromkeys(_NUMBERS, number),
+}
 _JCAS_UTIL = "org.apache.uima.fit.util.JCasUtil"
 
 

@@ -83,13 +83,14 @@ class Structures:
             return lambda structure, *place: self._get(structure, name[3:], *place)
         if name.startswith("set") and name != "set":
             return lambda structure, *arguments: self._set(structure, name[3:], *arguments)
-        return {
+        array_methods: dict[str, Callable[..., object]] = {
             "get": self._element,
             "set": self._set_element,
             "size": lambda array: len(array.values["elements"]),
             "isEmpty": lambda array: not array.values["elements"],
             "iterator": lambda array: iter(array.values["elements"]),
-        }.get(name)
+        }
+        return array_methods.get(name)
 
     def _feature_name(self, structure: Structure, accessor: str) -> str:
         features = self.cas.types.features(structure.type)
