@@ -125,8 +125,9 @@ def test_services_read_properties_prerequisites_and_resources(tmp_path):
         "from collections import Counter\nfrom corpusmill import aggregator, converter\n"
         "@converter()\ndef first(doc):\n    doc.set_property('initial', doc.text[0])\n    return doc.text[0]\n"
         "@aggregator()\ndef tally(doc):\n    return Counter(doc.text.split())\n"
-        "@converter(requires=['first', 'tally'], properties=['year', 'initial'])\ndef all_three(doc):\n"
-        "    return f\"{dict(doc.properties)} {doc.prerequisites['first'].text} {doc.resources['tally']['x']}\"\n"
+        "@converter(requires=['first', 'tally'], properties=['year', 'initial'])\n"
+        "def all_three(doc):\n"
+        "    return f\"{doc.properties} {doc.prerequisites['first'].text} {doc.resources['tally']['x']}\"\n"
     )
     corpusmill.add_services(tmp_path / "more.py")
     source = tmp_path / "lines.jsonl"

@@ -27,7 +27,7 @@ def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, 
         quote = connection.dialect.identifier_preparer.quote
         names = [quote(column.name) for column in table.columns][: len(rows[0])]
         marks = f"({', '.join([_placeholder(connection)] * len(names))})"
-        # Many rows to a statement: with one each, the driver would queue for the interpreter's lock each time.
+        # With a statement for each row, the driver would queue for the interpreter's lock each time.
         for chunk in chunks(rows, _ROWS_PER_INSERT):
             values = ", ".join([marks] * len(chunk))
             statement = f"INSERT INTO {quote(table.name)} ({', '.join(names)}) VALUES {values}"
@@ -63,4 +63,4 @@ def select_by_id(
     wanted = set(ids)
     position = list(query.selected_columns).index(column)
     rows = connection.execute(query.where(column.between(low, high))).all()
-    return [row for row in rows if row[position] in wanted]
+    return [row for row in rows if row[position] in wanted] if high - low >= len(wanted) else list(rows)

@@ -40,7 +40,7 @@ def _query(track: Track, path: Path) -> Select[Any]:
 def page_of(connection: Connection, query: Select[Any], corpus_id: int, after: int, limit: int) -> list[int]:
     id = query.selected_columns[0]
     after = max(after, corpora.id_range(corpus_id)[0])
-    return list(connection.scalars(query.where(id > after).order_by(id).limit(limit)))
+    return list(connection.scalars(query.where(id > after).order_by(id).limit(limit)).all())
 
 
 def page(connection: Connection, track: Track, path: Path, after: int = 0, limit: int = PAGE) -> list[int]:

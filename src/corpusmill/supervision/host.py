@@ -45,6 +45,9 @@ class Host:
             from corpusmill.providers.guard import guarded
 
             self._run = guarded(self.provider)
+            if service.kind == "enricher":
+                # The guard has encoded the reply already, for its cache.
+                self._encode = _converted
 
     @property
     def width(self) -> int:
