@@ -9,7 +9,7 @@ from typing import Any
 import dask
 import dask.system
 import distributed
-from prefect.context import FlowRunContext
+from prefect.context import FlowRunContext, SettingsContext, get_settings_context
 from prefect_dask.task_runners import DaskTaskRunner
 
 from corpusmill.flows.prefect_server import LOOPBACK
@@ -33,6 +33,13 @@ class Cluster:
     """How many tasks it runs at once."""
 
 
+class _ReadySettings(SettingsContext):
+    """Sends Prefect's settings to a task as an object. Rebuilding them there would double its cost."""
+
+    def serialize(self, include_secrets: bool = True) -> dict[str, Any]:
+        return {"profile": self.profile, "settings": self.settings}
+
+
 @contextmanager
 def attached(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
     """Give the running flow's `DaskTaskRunner` a cluster. A flow with nothing to do never calls this."""
@@ -46,6 +53,8 @@ def attached(workers: int | None, scheduler: str | None) -> Iterator[Cluster]:
             local = stack.enter_context(_local_cluster(workers or RunSettings.load().workers))
             runner.address = local.scheduler_address
             runner.client_kwargs["security"] = local.security
+        settings = get_settings_context()
+        stack.enter_context(_ReadySettings(profile=settings.profile, settings=settings.settings))
         client: Any = runner.client
         stack.callback(client.close)
         yield Cluster(client, max(1, sum(client.nthreads().values())))

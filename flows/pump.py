@@ -11,7 +11,7 @@ from prefect.futures import PrefectFuture
 
 from corpusmill.flows import cluster
 from corpusmill.flows.session import Session
-from corpusmill.tasks.crews import dismiss
+from corpusmill.tasks import crews
 
 _LOOK_SECONDS = 0.2
 _CHECK_IN_SECONDS = 1.0
@@ -84,10 +84,18 @@ class Pump:
         """The step's last few finished tasks, for what follows them to show as linked in Prefect."""
         return list(self._last[name])
 
+    def release_idle(self) -> None:
+        """Free the memory of the child processes of a stage that is over."""
+        self._on_workers(crews.release_idle)
+
     def dismiss(self) -> None:
-        """End the run's child processes on every worker that can still be reached."""
+        """Stop the run's tasks, and end its child processes."""
+        self._on_workers(crews.dismiss)
+
+    def _on_workers(self, function: Callable[[str], None]) -> None:
+        # Workers that cannot be reached have lost their children already.
         with suppress(Exception):
-            self._client.run(dismiss, self._session.token, on_error="ignore", callback_timeout=10)
+            self._client.run(function, self._session.token, on_error="ignore", callback_timeout=10)
 
 
 def _dask_future(step: Step) -> Any:

@@ -13,6 +13,10 @@ def crew_for(token: str) -> Crew:
         return _crews.setdefault(token, Crew())
 
 
+def release_idle(token: str) -> None:
+    crew_for(token).release_idle()
+
+
 def dismiss(token: str) -> None:
     """Stop the run's work here. The closed crew stays, so that a task that starts late stops at once."""
     crew_for(token).close()

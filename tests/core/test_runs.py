@@ -123,7 +123,8 @@ def test_a_filtered_listing_removes_nothing(tmp_path, cli):
 def test_services_read_properties_prerequisites_and_resources(tmp_path):
     (tmp_path / "more.py").write_text(
         "from collections import Counter\nfrom corpusmill import aggregator, converter\n"
-        "@converter()\ndef first(doc):\n    doc.set_property('initial', doc.text[0])\n    return doc.text[0]\n"
+        "@converter()\ndef first(doc):\n"
+        "    doc.set_property('initial', doc.text[0])\n    return doc.text[0]\n"
         "@aggregator()\ndef tally(doc):\n    return Counter(doc.text.split())\n"
         "@converter(requires=['first', 'tally'], properties=['year', 'initial'])\n"
         "def all_three(doc):\n"

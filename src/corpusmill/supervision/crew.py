@@ -39,9 +39,12 @@ class Crew:
         self.close()
 
     def close(self) -> None:
-        """End the idle children. Busy ones are ended by the threads that wait for them."""
+        """Busy children are ended by the threads that wait for them."""
+        self.cancelled.set()
+        self.release_idle()
+
+    def release_idle(self) -> None:
         with self._lock:
-            self.cancelled.set()
             children = [child for idle in self._idle.values() for child in idle]
             self._idle.clear()
         for child in children:
