@@ -6,7 +6,6 @@ import re
 import threading
 import time
 from collections.abc import Callable, Mapping
-from email.utils import mktime_tz, parsedate_tz
 from typing import Annotated, TypeVar
 from urllib.parse import urlsplit
 
@@ -176,7 +175,7 @@ def _failure(url: str, response: Response) -> Exception:
     excerpt = " ".join(response.data[:EXCERPT_LENGTH].decode(errors="replace").split())
     message = f"{shown(url)} answered {status}" + (f": {excerpt}" if excerpt else "")
     if status in _BUSY:
-        return Retry(UnavailableError(message), retry_after(response.headers.get("Retry-After", "")))
+        return Retry(UnavailableError(message), response.retry_after or None)
     if status in _GATEWAY:
         return Retry(Unanswered(message))
     if status in _WRONG_SETUP or status < 400:
@@ -187,14 +186,6 @@ def _failure(url: str, response: Response) -> Exception:
 
 def timed_out(seconds: float) -> DocumentError:
     return DocumentError("timeout", "no_reply", f"The service gave no reply within {seconds:g} seconds.")
-
-
-def retry_after(header: str) -> float | None:
-    """Seconds from a `Retry-After` header, which holds a number or a date."""
-    if re.fullmatch(r"\s*[0-9]+(\.[0-9]+)?\s*", header):
-        return float(header)
-    date = parsedate_tz(header)
-    return max(0.0, mktime_tz(date) - time.time()) if date else None
 
 
 def shown(url: str) -> str:

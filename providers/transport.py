@@ -4,8 +4,6 @@ import re
 import ssl
 import threading
 from collections.abc import Mapping
-from email import message_from_bytes
-from email.message import Message
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
@@ -32,13 +30,10 @@ _DROPPED = frozenset(
 class Response(NamedTuple):
     status: int
     data: bytes
-    header_lines: list[bytes]
-
-    @property
-    def headers(self) -> Message:
-        """Those after the last status line: a proxy's or an interim reply may come first."""
-        last = b"\n".join([b"", *map(bytes.strip, self.header_lines)]).rpartition(b"\nHTTP/")[2]
-        return message_from_bytes(last.partition(b"\n")[2])
+    headers: Mapping[str, str]
+    """Only `Content-Type`: reading every header would call back into Python for each line."""
+    retry_after: int
+    """The seconds that a `Retry-After` header asks for, by a number or a date; else 0."""
 
 
 class NotConnected(Exception):
@@ -75,18 +70,21 @@ class Transport:
         except IndexError:
             curl = self._new_handle(is_local)
         chunks: list[bytes] = []
-        header_lines: list[bytes] = []
         try:
             curl.setopt(pycurl.URL, address)
             curl.setopt(*((pycurl.HTTPGET, True) if body is None else (pycurl.POSTFIELDS, body)))
             curl.setopt(pycurl.CUSTOMREQUEST, method)
             curl.setopt(pycurl.HTTPHEADER, _header_lines(tuple(headers.items()) if headers else ()))
             curl.setopt(pycurl.WRITEFUNCTION, chunks.append)
-            curl.setopt(pycurl.HEADERFUNCTION, header_lines.append)
             # Python sees Ctrl-C only when libcurl calls back.
             curl.setopt(pycurl.NOPROGRESS, threading.current_thread() is not threading.main_thread())
             curl.perform()
-            return Response(curl.getinfo(pycurl.RESPONSE_CODE), b"".join(chunks), header_lines)
+            return Response(
+                curl.getinfo(pycurl.RESPONSE_CODE),
+                b"".join(chunks),
+                {"Content-Type": curl.getinfo(pycurl.CONTENT_TYPE) or ""},
+                curl.getinfo(pycurl.RETRY_AFTER),
+            )
         except pycurl.error as error:
             raise self._failure(error.args[0], error.args[1], curl.getinfo(pycurl.REQUEST_SIZE) > 0) from None
         finally:

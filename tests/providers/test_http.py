@@ -9,7 +9,6 @@ import pytest
 
 from corpusmill import Document
 from corpusmill.errors import UnavailableError, UsageError
-from corpusmill.providers.calling import retry_after
 from support.outside import PATIENCE, cause, refusing_port, replies, service
 
 FINE = {"status": -1, "document": "fine"}
@@ -24,17 +23,18 @@ def test_a_busy_service_is_left_alone_for_as_long_as_it_asks(serve):
 
     def respond(_):
         times.append(time.monotonic())
-        return (429, "", {"Retry-After": "0.3"}) if len(times) == 1 else FINE
+        return (429, "", {"Retry-After": "1"}) if len(times) == 1 else FINE
 
     doc = Document("a", "text")
     assert replies(http(serve(respond).url), [doc]) == ["fine"]
-    assert times[1] - times[0] >= 0.3
+    assert times[1] - times[0] >= 1
     assert doc.counts == {"retries": 1}
 
 
-def test_retry_after_may_be_a_date():
-    assert 3000 < retry_after(formatdate(time.time() + 3600, usegmt=True)) <= 3600
-    assert (retry_after(formatdate(0, usegmt=True)), retry_after("soon"), retry_after("")) == (0, None, None)
+def test_a_pause_until_tomorrow_is_an_outage(serve):
+    server = serve(lambda _: (503, "", {"Retry-After": formatdate(time.time() + 86400, usegmt=True)}))
+    [error] = replies(http(server.url), ["a"])
+    assert isinstance(error, UnavailableError) and len(server.requests) == 1
 
 
 def test_each_slot_takes_its_share_of_the_rate(serve):
