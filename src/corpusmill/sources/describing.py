@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from corpusmill.errors import DocumentError
 from corpusmill.log import Log
@@ -61,15 +62,7 @@ def _lookup(sidecar: Sidecar, volume: Volume, prefix: str, path: str) -> Lookup:
             "properties", "bad_sidecar", f"{file.path} is larger than {MAX_SIDECAR >> 20} MiB"
         )
     if sidecar.kind == "own":
-        data = read(volume, file)
-        try:
-            own = _own(file, data)
-        except DocumentError:
-            # `papers.csv` beside `papers/` or `papers.jsonl` has a row for each document in it.
-            rows = _index(file, data)
-            inside = names.join(prefix, names.without_archive_extension(path))
-            return lambda entry_id: rows(entry_id.removeprefix(f"{inside}/")) or rows(entry_id)
-        return lambda entry_id: own
+        return _own_lookup(file, volume, prefix)
     rows = _table(file, volume)
     folder = names.join(prefix, names.parent(file.path))
     by_file_name = names.is_archive(path) and rows(path.removeprefix(f"{names.parent(file.path)}/"))
@@ -78,12 +71,28 @@ def _lookup(sidecar: Sidecar, volume: Volume, prefix: str, path: str) -> Lookup:
     )
 
 
-def _own(file: File, data: bytes) -> Properties:
+def _own_lookup(file: File, volume: Volume, prefix: str) -> Lookup:
+    """For a sidecar named after a file or folder. `papers.csv` may have a row for each one in `papers/`."""
     if names.extension(file.path) == ".xmp":
         from corpusmill.sources.photos import from_xmp
 
-        return from_xmp(data)
-    return tables.parse_own(file.path, data)
+        tags = from_xmp(read(volume, file))
+        return lambda entry_id: tags
+    namesake = names.join(prefix, names.join(names.parent(file.path), names.stem(file.path)))
+    try:
+        rows = _table(file, volume)
+    except DocumentError:
+        of_all = tables.parse_own(file.path, read(volume, file))
+        return lambda entry_id: of_all
+
+    def row_of(entry_id: str) -> Properties | None:
+        is_namesake = namesake.lower() in (entry_id.lower(), entry_id.lower().rpartition(".")[0])
+        if is_namesake or namesake.startswith(f"{entry_id}/"):
+            with suppress(DocumentError):
+                return tables.parse_own(file.path, read(volume, file))
+        return rows(entry_id.removeprefix(f"{namesake}/")) or rows(entry_id) or rows(names.base(entry_id))
+
+    return row_of
 
 
 def _table(file: File, volume: Volume) -> Lookup:
@@ -112,9 +121,9 @@ def _index(file: File, data: bytes) -> Lookup:
         if name in exact:
             return exact[name]
         name = name.lower()
-        spellings = (name, names.join(names.parent(name), names.stem(name)), f"{name}/{names.base(name)}.tex")
-        if names.extension(name) not in BY_EXTENSION:
-            spellings = (name, name, spellings[2])
+        spellings = [name, f"{name}/{names.base(name)}.tex"]
+        if names.extension(name) in BY_EXTENSION:
+            spellings.append(name.rpartition(".")[0])
         return next((loose[spelling] for spelling in spellings if spelling in loose), None)
 
     return row_of

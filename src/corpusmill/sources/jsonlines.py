@@ -3,7 +3,8 @@
 import codecs
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, BinaryIO
 
 import msgspec
@@ -19,6 +20,9 @@ from corpusmill.text import decode
 MAX_LINE = 64 << 20
 MAX_ID_LENGTH = 1000
 _BLOCK = 1 << 20
+_TOO_LONG = b"(too long)"
+"""Stands for a line that was too long to keep."""
+_BACKSLASH = ord("\\")
 _WIDE = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -54,17 +58,25 @@ def read_records(stream: BinaryIO, name: str, span: tuple[int, int] | None = Non
                     if type(entry_id) is int:
                         entry_id = str(entry_id)
                     if type(entry_id) is str and 0 < len(entry_id) <= MAX_ID_LENGTH:
-                        kind = _kind(data) if 92 in data else plain
+                        kind = _kind(data) if _BACKSLASH in data else plain
                         yield Entry(entry_id, Outcome(ok, Content(data, kind), "", (), record or None))
                         continue
                 except (msgspec.DecodeError, ValueError, KeyError, AttributeError, RecursionError):
                     pass
-                if not line.strip(b" \t\r\x1a"):
-                    continue
-                # A range does not know how many lines came before it.
-                where = str(lines_before + index + 1) if from_start else f"byte-{offset}+{index}"
-                yield _unusual(line, name, where)
+                if line.strip(b" \t\r\x1a"):
+                    yield _unusual(
+                        line,
+                        name,
+                        partial(_position, lines, index, lines_before if from_start else None, offset),
+                    )
             lines_before += len(lines) - 1
+
+
+def _position(lines: list[bytes], index: int, lines_before: int | None, offset: int) -> str:
+    """A line's number, or its offset in a range that cannot know how many lines came before it."""
+    if lines_before is None:
+        return f"byte-{offset + sum(map(len, lines[:index])) + index}"
+    return f"line-{lines_before + index + 1}"
 
 
 def _kind(data: bytes) -> str:
@@ -84,17 +96,11 @@ def _blocks(stream: BinaryIO, span: tuple[int, int] | None) -> Iterator[tuple[in
             return
         end = None
     if encoding:
-        source = io.BufferedReader(_Recoded(head, source, encoding))
+        source, head = io.BufferedReader(_Recoded(head, source, encoding)), b""
+    elif source is stream:
         head = b""
-    elif start:
-        head = b""
-        source.seek(start - 1)
-        _skip_line(source)
-    position = source.tell() if start else 0
-    if head:
-        if source is stream:
-            source.seek(0)
-            head = b""
+        source.seek(max(start - 1, 0))
+    position = start - 1 + _skip_line(source) if start else 0
     while end is None or position < end:
         block = head + source.read(_BLOCK if end is None else min(_BLOCK, end - position))
         head = b""
@@ -113,9 +119,6 @@ def _blocks(stream: BinaryIO, span: tuple[int, int] | None) -> Iterator[tuple[in
             block = block.replace(b"\r", b"\n")
         yield position, block
         position += length
-
-
-_TOO_LONG = b"(too long)"
 
 
 def _skip_line(source: BinaryIO) -> int:
@@ -144,9 +147,9 @@ class _Recoded(io.RawIOBase):
         return length
 
 
-def _unusual(line: bytes, name: str, where: str) -> Entry:
+def _unusual(line: bytes, name: str, position: Callable[[], str]) -> Entry:
     """A line in another encoding or with fields spelled otherwise, or else its fault."""
-    entry_id = f"{name}:{where}"
+    entry_id = ""
     try:
         record = _lenient(line)
         spelled = {field.lower(): field for field in reversed(record)} | {field: field for field in record}
@@ -168,9 +171,9 @@ def _unusual(line: bytes, name: str, where: str) -> Entry:
         if not isinstance(text, str):
             raise DocumentError("json_lines", "no_text", f'it has no string in "text". Its fields: {fields}')
     except DocumentError as error:
-        return failure(
-            entry_id, DocumentError(error.category, error.what, f"{name}, line {where}: {error.details}")
-        )
+        where = position()
+        details = f"{name}, {where.replace('-', ' ')}: {error.details}"
+        return failure(entry_id or f"{name}:{where}", DocumentError(error.category, error.what, details))
     data = text.encode()
     return Entry(entry_id, Outcome(Status.OK, Content(data, _kind(data)), properties=record or None))
 

@@ -46,7 +46,7 @@ def bundle_item(folder: Folder, described_by: tuple[Sidecar, ...] = ()) -> Item:
 
 
 def loose_item(folder: Folder, file: File, scanner: Scanner) -> Item:
-    """A file that was named alone. A TeX file still finds what it uses, and any file its own sidecar."""
+    """A file that was named alone. A TeX file still finds what it uses."""
     files = Project(folder, scanner).files_of(file) if scanner.sources([file]) else [file]
     return Item(file.path, files)
 
@@ -80,7 +80,7 @@ def split(
         if not _serves_others(inner, taken) and is_bundle(inner, scanner, Origin.FOLDER):
             yield bundle_item(inner, (*tables, *found.own(inner.path)))
         elif recursive:
-            yield from split(inner, scanner, tables=tables, taken=taken)
+            yield from split(inner, scanner, tables=(*tables, *found.own(inner.path)), taken=taken)
         inner.forget()
 
 

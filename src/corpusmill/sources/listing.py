@@ -50,7 +50,7 @@ def list_recipes(
     exclude: Sequence[str] = (),
     memory: "_Memory | None" = None,
     *,
-    lone_paper_is_bundle: bool = False,
+    origin: Origin = Origin.SOURCE,
 ) -> Iterator[Recipe]:
     place = places.place_at(url, [normalise(other) for other in exclude])
     is_file = place.is_file()
@@ -63,7 +63,7 @@ def list_recipes(
     root = place.folder(whole=not is_file)
     if is_file:
         items = iter([layout.loose_item(root, place.file(name), scanner)])
-    elif is_bundle(root, scanner, Origin.FOLDER if lone_paper_is_bundle else Origin.SOURCE):
+    elif is_bundle(root, scanner, origin):
         items = iter([layout.bundle_item(root)])
     else:
         items = layout.split(root, scanner, recursive=filters.recursive)

@@ -17,7 +17,7 @@ _GRAPHIC_ENDINGS = ("", ".pdf", ".png", ".jpg", ".jpeg", ".eps", ".ps", ".svg")
 _JOINING_PACKAGES = frozenset({"docmute", "standalone", "subfiles", "combine", "includex"})
 _PLAIN_FORMATS = frozenset({"amstex", "harvmac", "lanlmac", "phyzzx", "jnl", "eplain"})
 _VERSION_WORDS = frozenset(
-    "v arxiv draft final submit submitted submission revised rev camera preprint new".split()
+    ["v", "arxiv", "draft", "final", "submit", "submitted", "submission", "revised", "rev", "camera", "preprint", "new"]
 )
 _WRAPPER_LENGTH = 600
 
@@ -92,7 +92,7 @@ class Project:
             for part in inner:
                 # Neither a stray fragment nor a file that the document itself inputs can demote it.
                 if outer.file not in part.parts and (outer.file in wholes or part.file not in wholes):
-                    part.form = min(part.form, Form.PART) if part.form > Form.FRAGMENT else Form.PART
+                    part.form = Form.PART
         return sorted(candidates, key=self._order)
 
     def candidate(self, file: File) -> Candidate:
@@ -103,9 +103,8 @@ class Project:
         plain = candidate.marks & {"bye", "format"} or _PLAIN_FORMATS.intersection(
             map(names.stem, traits.inputs)
         )
-        if candidate.is_latex or plain or ("end" in traits.marks and not traits.document_class):
-            candidate.form = Form.WHOLE
-        elif "document" in traits.marks:
+        ends = "end" in traits.marks and not traits.document_class
+        if candidate.is_latex or plain or ends or "document" in traits.marks:
             candidate.form = Form.WHOLE
         elif not traits.length:
             candidate.form = Form.EMPTY

@@ -36,7 +36,7 @@ def read_unit(url: str, unit: Unit, filters: Filters) -> Iterator[Entry]:
 def read_path(path: str) -> Iterator[Entry]:
     """The entries of a file, an archive, a bundle's folder or a folder of entries, with no ledger."""
     url, filters = normalise(path), Filters()
-    for recipe in list_recipes(url, filters, ImportSettings.load(), lone_paper_is_bundle=True):
+    for recipe in list_recipes(url, filters, ImportSettings.load(), origin=Origin.FOLDER):
         yield from _read_recipe(url, recipe, filters)
 
 

@@ -37,9 +37,7 @@ def parse(path: str, data: bytes) -> dict[str, Properties]:
         if (column := _key_column(list(row))) and row[column] not in (None, ""):
             _merge(table.setdefault(_key(row.pop(column)), {}), row)
     if not table and (rows or names.extension(path) == ".json"):
-        raise _bad(
-            path, f"no column names the documents. Call one of them {', '.join(KEY_COLUMNS[:2])} or file"
-        )
+        raise _bad(path, "no column names the documents. Call one of them id or file")
     return table
 
 

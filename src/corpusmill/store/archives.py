@@ -29,6 +29,7 @@ _DAMAGE = (
     zlib.error,
     zstandard.ZstdError,
 )
+_TAR_END = bytes(tarfile.BLOCKSIZE)
 _ZIP_ENCRYPTED, _ZIP_UTF8 = 0x1, 0x800
 
 
@@ -141,7 +142,7 @@ class Archive:
                     self._spool(inner)
             self.compressed = self._stream is not stream
             head = peek(self._stream, tarfile.BLOCKSIZE)
-            if is_tar(head):
+            if is_tar(head) or head == _TAR_END:
                 self._tar = tarfile.TarFile(fileobj=self._stream, encoding="utf-8")
             elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
                 self._zip = zipfile.ZipFile(self._stream)
@@ -194,7 +195,8 @@ class Archive:
             yield Member(name, info.size, address, int(info.mtime), link)
         # tarfile takes a cut or garbled header for the end of the archive.
         self._stream.seek(archive.offset)
-        if self._stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        end = self._stream.read(tarfile.BLOCKSIZE)
+        if end != _TAR_END and (end or not self.compressed):
             raise EOFError(f"the tar breaks off at byte {archive.offset}")
 
     def open(self, address: str) -> BinaryIO:

@@ -1,0 +1,50 @@
+"""WebDAV, through webdav4."""
+
+from http import HTTPStatus
+from typing import Any
+
+from fsspec.spec import AbstractBufferedFile
+from webdav4.fsspec import WebdavFileSystem, translate_exceptions
+
+
+class WebdavStore(WebdavFileSystem):
+    """Reads a range in one request, and never takes a failed request for a missing file."""
+
+    def cat_file(self, path: str, start: int | None = None, end: int | None = None, **_: Any) -> bytes:
+        if (start or 0) < 0 or (end or 0) < 0:
+            start, end, _step = slice(start, end).indices(self.size(path) or 0)
+        if end is not None and end <= (start or 0):
+            return b""
+        ranged = start or end is not None
+        headers = {"Accept-Encoding": "identity"}
+        if ranged:
+            headers["Range"] = f"bytes={start or 0}-{'' if end is None else end - 1}"
+        with translate_exceptions():
+            response = self.client.request("GET", self._strip_protocol(path), headers=headers)
+        # A server may ignore the range.
+        return (
+            response.content
+            if response.status_code == HTTPStatus.PARTIAL_CONTENT
+            else response.content[start:end]
+        )
+
+    def _open(self, path: str, mode: str = "rb", *args: Any, **options: Any) -> Any:
+        if mode == "rb":
+            return AbstractBufferedFile(self, path, mode, *args, **options)
+        return super()._open(path, mode, *args, **options)
+
+    def exists(self, path: str, **_: Any) -> bool:
+        try:
+            self.info(path)
+        except FileNotFoundError:
+            return False
+        return True
+
+    def walk(self, *args: Any, **options: Any) -> Any:
+        """fsspec's own passes over a folder that it cannot list."""
+        return super().walk(*args, **{**options, "on_error": _unless_missing})
+
+
+def _unless_missing(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        raise error

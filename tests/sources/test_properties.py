@@ -1,0 +1,106 @@
+import gzip
+import io
+
+import pytest
+from PIL import Image
+
+from support.sources import outcomes, paper, stamps, tar, write
+
+TABLES = {
+    "plain": ("metadata.csv", 'file,title\na.txt,"Café, x"\nb,B\n'.encode()),
+    "excel": (
+        "Metadata.CSV",
+        "sep=;\r\nOur papers;\r\n;\r\nFile Name;title\r\nA.TXT;Café, x\r\n;\r\nb;B".encode("cp1252"),
+    ),
+    "unicode text": ("labels.tsv", "title\tID\r\nCafé, x\ta\r\nB\tb/b.tex\r\n".encode("utf-16")),
+    "json object": (
+        "metadata.json",
+        '{"a.txt": {"title": "Café, x"}, "b": {"title": "B"}}'.encode("utf-8-sig"),
+    ),
+    "json list": ("list.json", '[{"id": "a.txt", "title": "Café, x"}, {"id": "b", "title": "B"}]'.encode()),
+}
+
+
+def properties(source):
+    return {name: outcome.properties for name, outcome in outcomes(source).items()}
+
+
+@pytest.mark.parametrize("case", TABLES)
+def test_a_table_describes_the_documents_beside_it(case, tmp_path):
+    name, data = TABLES[case]
+    write(tmp_path, {"d/a.txt": b"a", "d/b/b.tex": b"b", f"d/{name}": data})
+    assert properties(tmp_path) == {"d/a.txt": {"title": "Café, x"}, "d/b": {"title": "B"}}
+
+
+def test_a_sidecar_of_one_file_changes_only_its_stamp(tmp_path):
+    before = stamps(write(tmp_path, {"a.txt": b"a", "a.txt.json": b'{"n": 1}', "b.txt": b"b"}))
+    write(tmp_path, {"a.txt.json": b'{"n": {"m": 22}}'})
+    assert [key for key, stamp in stamps(tmp_path).items() if stamp != before[key]] == ["a.txt"]
+    assert properties(tmp_path) == {"a.txt": {"n": {"m": 22}}, "b.txt": None}
+
+
+def test_a_table_named_after_a_folder_or_records_has_a_row_for_each(tmp_path):
+    records = b'{"id": 1, "text": ""}\n{"id": 2, "text": ""}'
+    write(
+        tmp_path,
+        {"r.jsonl": records, "r.csv": b"id,n\n2,two", "d/a.txt": b"", "d.csv": b"file,n\na.txt,x\na.txt,y"},
+    )
+    assert properties(tmp_path) == {"1": None, "2": {"n": "two"}, "d/a.txt": {"n": ["x", "y"]}}
+
+
+@pytest.mark.parametrize(("name", "data"), [("a.json", b"{cut"), ("metadata.csv", b"x,y\n1,2")])
+def test_a_bad_sidecar_is_a_warning_that_names_it(name, data, tmp_path):
+    [outcome] = outcomes(write(tmp_path, {"a.txt": b"a", name: data})).values()
+    assert outcome.status == "warning" and f"bad_sidecar {name}" in outcome.log
+
+
+def test_front_matter(tmp_path):
+    yaml = "---\r\ntitle: Café\r\ndate: 2020-01-02\r\ntags: [a, b]\r\n---\r\nText".encode("utf-16")
+    write(tmp_path, {"a.md": yaml, "b.md": b'+++\ntitle = "B"\n+++\n', "c.md": b"---\nA rule.\n---\n"})
+    assert properties(tmp_path) == {
+        "a.md": {"title": "Café", "date": "2020-01-02", "tags": ["a", "b"]},
+        "b.md": {"title": "B"},
+        "c.md": None,
+    }
+
+
+def test_a_photo_gives_its_tags_and_no_location(tmp_path):
+    exif = Image.Exif()
+    exif[0x013B] = "Zoë".encode()
+    exif.get_ifd(0x8769)[0x9003] = "2020:01:02 03:04:05"
+    exif.get_ifd(0x8825)[1] = "N"
+    xmp = (
+        b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        b'<r:Description xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:e="http://ns.adobe.com/exif/1.0/" '
+        b'e:GPSLatitude="52,1N"><dc:subject><r:Bag><r:li>cat</r:li></r:Bag></dc:subject></r:Description>'
+        b"</r:RDF></x:xmpmeta>"
+    )
+    photo = io.BytesIO()
+    Image.new("RGB", (4, 3)).save(photo, "JPEG", exif=exif, xmp=xmp)
+    records = b"\x1c\x02\x05\x00\x04Pets\x1c\x02\x5a\x00\x04Bonn"
+    block = b"Photoshop 3.0\x008BIM\x04\x04\0\0" + len(records).to_bytes(4) + records
+    data = b"\xff\xd8\xff\xed" + (len(block) + 2).to_bytes(2) + block + photo.getvalue()[2:]
+    assert properties(write(tmp_path, {"p.jpg": data}))["p.jpg"] == {
+        "image:width": 4,
+        "image:height": 3,
+        "dc:creator": "Zoë",
+        "dc:created": "2020-01-02T03:04:05",
+        "dc:title": "Pets",
+        "keywords": ["cat"],
+    }
+
+
+@pytest.mark.parametrize("inside", [False, True])
+def test_arxivs_snapshot_is_joined_by_id(inside, tmp_path, monkeypatch):
+    bulk = tar({f"9107/hep-lat910700{number}.gz": gzip.compress(paper()) for number in (1, 2)})
+    source = write(tmp_path / "s", {"arXiv_src_9107_001.tar": bulk})
+    snapshot = b'{"id": "hep-lat/9107001", "title": "On\\n  Lattices", "doi": null}\n'
+    write(source if inside else tmp_path, {"arxiv-metadata-oai-snapshot.json": snapshot})
+    if not inside:
+        monkeypatch.setenv(
+            "CORPUSMILL_IMPORT__ARXIV_METADATA", f"{tmp_path}/arxiv-metadata-oai-snapshot.json"
+        )
+    assert properties(source) == {
+        "hep-lat9107001": {"arxiv_id": "hep-lat/9107001", "title": "On Lattices"},
+        "hep-lat9107002": None,
+    }
