@@ -36,6 +36,7 @@ def launch(flow_name: str, session: Session | None, /, **parameters: object) -> 
             stack.callback(server.stop)
         stack.enter_context(_collecting_rarely())
         flow = pkgutil.resolve_name(flow_name)
+        import httpx
         from prefect.exceptions import Abort
 
         stack.enter_context(connected(address or server.wait()))
@@ -46,6 +47,10 @@ def launch(flow_name: str, session: Session | None, /, **parameters: object) -> 
         except Abort as abort:
             # A cancelled flow leaves this way, since Prefect would mark any other exception as a failure.
             raise abort.__cause__ or CorpusmillError(f"Prefect stopped the run: {abort}") from None
+        except httpx.HTTPError as error:
+            raise UnavailableError(
+                f"Prefect's server went away ({error}). Finished work is kept; the same command goes on."
+            ) from None
 
 
 @contextmanager

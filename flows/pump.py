@@ -28,10 +28,13 @@ class Step(NamedTuple):
 
 class Pump:
     def __init__(self, session: Session, attached: cluster.Cluster) -> None:
-        self._session, self._client = session, attached.client
-        self.slots = attached.slots
+        self._session, self._cluster, self._client = session, attached, attached.client
         self._checked_in = 0.0
         self._last: dict[str, deque[PrefectFuture[Any]]] = defaultdict(lambda: deque(maxlen=2 * self.slots))
+
+    @property
+    def slots(self) -> int:
+        return self._cluster.slots
 
     def run(self, partitions: Iterable[Sequence[Step]], window: int | None = None) -> None:
         """Taking a partition from the iterable is what submits it. Its steps are committed in order.
@@ -65,6 +68,7 @@ class Pump:
     def _is_cancelled(self) -> bool:
         if time.monotonic() - self._checked_in > _CHECK_IN_SECONDS:
             self._session.check_in()
+            self._cluster.check_in()
             self._checked_in = time.monotonic()
         return self._session.cancelled.is_set()
 
@@ -94,8 +98,9 @@ class Pump:
 
     def _on_workers(self, function: Callable[[str], None]) -> None:
         # Workers that cannot be reached have lost their children already.
-        with suppress(Exception):
-            self._client.run(function, self._session.token, on_error="ignore", callback_timeout=10)
+        if self._client.status == "running":
+            with suppress(Exception):
+                self._client.run(function, self._session.token, on_error="ignore", callback_timeout=10)
 
 
 def _dask_future(step: Step) -> Any:
@@ -105,7 +110,7 @@ def _dask_future(step: Step) -> Any:
 @contextmanager
 def pumping(session: Session) -> Iterator[Pump]:
     """A pump on the cluster that the session's request asks for."""
-    with cluster.attached(session.request.workers, session.request.scheduler) as attached:
+    with cluster.attached(session) as attached:
         pump = Pump(session, attached)
         try:
             yield pump

@@ -1,25 +1,25 @@
 """One run's hold on a corpus, from taking the lock to recording how it ended. It needs no Prefect."""
 
-import secrets
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from corpusmill import lineup
-from corpusmill.errors import CancelledError, CorpusmillError, UnavailableError, UsageError
+from corpusmill.errors import CancelledError, CorpusmillError, LockedError, UnavailableError, UsageError
 from corpusmill.flows import binding, survey
 from corpusmill.flows.request import Request
 from corpusmill.ledger import corpora, reports, resources, runs, tracks
 from corpusmill.ledger.corpora import Corpus
 from corpusmill.ledger.database import Ledger, open_ledger
-from corpusmill.ledger.locks import corpus_lock
+from corpusmill.ledger.locks import Lock, corpus_lock
 from corpusmill.log import Level
 from corpusmill.model import IMPORT, Status
 from corpusmill.registry import Registry
 from corpusmill.service import Service
 from corpusmill.settings import read_section
 from corpusmill.store import places
+from corpusmill.tasks import crews
 
 
 class Watcher:
@@ -39,7 +39,7 @@ class Session:
     def __init__(self, ledger: Ledger, corpus: Corpus, request: Request, watcher: Watcher) -> None:
         self.ledger, self.corpus, self.request, self.watcher = ledger, corpus, request, watcher
         self.folder = places.pack_folder(corpus.store, corpus.uid)
-        self.token = secrets.token_hex(8)
+        self.token = crews.new_token()
         self.registry = Registry()
         self.services: dict[str, Service] = {}
         self.surveys: list[survey.Survey] = []
@@ -47,6 +47,7 @@ class Session:
         self.failures: dict[str, str] = {}
         """Why a step could not go on, by its name."""
         self.steps: dict[str, list[int]] = {}
+        self.lock: Lock | None = None
         self._run_id: int | None = None
 
     @property
@@ -92,6 +93,8 @@ class Session:
 
     def check_in(self) -> None:
         """Publish the progress, and learn whether someone has asked to cancel."""
+        if self.lock and not self.lock.hold():
+            raise LockedError(f"Another run took over {self.corpus.name} while the ledger was away.")
         run_id = self.run_id
         with self.ledger.writing() as connection:
             runs.save(connection, run_id, progress=self.steps)
@@ -164,8 +167,9 @@ def open_session(request: Request, watcher: Watcher | None = None) -> Iterator[S
     ledger = open_ledger()
     with ledger.reading() as connection:
         target = binding.target_of(connection, request)
-    with corpus_lock(ledger, target.name):
+    with corpus_lock(ledger, target.name) as lock:
         session = _prepare(ledger, target, request, watcher or Watcher())
+        session.lock = lock
         try:
             if not session.has_unread:
                 session.remove_gone()

@@ -97,3 +97,4 @@ class RunSettings(Section, frozen=True):
     workers: int = 0
     timeout: float = 600.0
     memory: str | int = "2GB"
+    resources: dict[str, float] = {}

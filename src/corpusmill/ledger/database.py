@@ -26,6 +26,7 @@ _SQLITE_WAIT_SECONDS = 120
 class LedgerSettings(Section, frozen=True):
     section: ClassVar[str] = "ledger"
     url: str = ""
+    patience: float = 60.0
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,28 @@ class Change:
 class Ledger:
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
+        self._patience = 0.0
         with self.reading() as connection:
             current = versions.is_current(connection)
         if not current:
             with self.writing() as connection:
                 versions.bring_up_to_date(connection)
+        # A server that has answered once is worth waiting for; a wrong address is not.
+        self._patience = 0.0 if self.engine.name == "sqlite" else LedgerSettings.load().patience
+
+    def connect(self) -> Connection:
+        with self._reaching():
+            if not self._patience:
+                return self.engine.connect()
+            import stamina
+
+            retrying = stamina.retry(on=exc.OperationalError, attempts=None, timeout=self._patience)
+            return retrying(self.engine.connect)()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A connection that sees one consistent state."""
-        with self._reaching(), self.engine.connect() as connection:
+        with self._reaching(), self.connect() as connection:
             if self.engine.name == "sqlite":
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -59,7 +72,7 @@ class Ledger:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction. For a corpus's results and properties use `changing`."""
-        with self._reaching(), self.engine.begin() as connection:
+        with self._reaching(), self.connect() as connection, connection.begin():
             if self.engine.name == "sqlite":
                 # A transaction that starts by reading could not wait for another writer.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

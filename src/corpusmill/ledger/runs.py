@@ -13,6 +13,12 @@ from corpusmill.ledger.schema.runs import events, metrics, runs
 from corpusmill.log import Level
 
 RUNNING, COMPLETED, FAILED, CANCELLED, CRASHED = "running", "completed", "failed", "cancelled", "crashed"
+EXPORT = "export"
+
+
+def lock_name(run_id: int) -> str:
+    """An export only reads, so it holds this lock in place of its corpus's."""
+    return f"export/{run_id}"
 
 
 class Run(NamedTuple):
@@ -85,7 +91,7 @@ def mark_crashed(connection: Connection, corpus_id: int) -> None:
     """End the runs whose process has died. Only the holder of the corpus's lock can know that."""
     connection.execute(
         update(runs)
-        .where(runs.c.corpus_id == corpus_id, runs.c.state == RUNNING)
+        .where(runs.c.corpus_id == corpus_id, runs.c.state == RUNNING, runs.c.kind != EXPORT)
         .values(state=CRASHED, finished=time.time(), error="Its process ended before it did.")
     )
 

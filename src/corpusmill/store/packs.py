@@ -3,7 +3,8 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,7 +16,7 @@ import pyarrow.parquet as pq
 from corpusmill.errors import CorpusmillError, UnavailableError
 from corpusmill.model import Content, Reference
 from corpusmill.store.arrow import binary_array
-from corpusmill.store.filesystems import open_place, reaching
+from corpusmill.store.filesystems import is_local, open_place, reaching
 
 FORMAT_VERSION = 1
 _VERSION_KEY = b"corpusmill.pack"
@@ -46,10 +47,6 @@ class Packed(NamedTuple):
 
 def pack_url(folder: str, pack: int) -> str:
     return f"{folder}/{pack:016x}.parquet"
-
-
-def _is_local(url: str) -> bool:
-    return "://" not in url
 
 
 class PackWriter:
@@ -99,7 +96,7 @@ class PackWriter:
 
     def _open(self) -> Any:
         if self._writer is None:
-            if _is_local(self._url):
+            if is_local(self._url):
                 self._path = Path(self._url)
                 self._path.parent.mkdir(parents=True, exist_ok=True)
             else:
@@ -124,7 +121,7 @@ class PackWriter:
             self._open().close()
             assert self._path is not None
             size = self._path.stat().st_size
-            if _is_local(self._url):
+            if is_local(self._url):
                 for path in (self._path, self._path.parent):
                     handle = os.open(path, os.O_RDONLY)
                     try:
@@ -142,7 +139,7 @@ class _OpenPack:
     def __init__(self, url: str) -> None:
         self.url = url
         with self._reading():
-            if _is_local(url):
+            if is_local(url):
                 self._source: Any = pa.OSFile(url)
             else:
                 filesystem, path = open_place(url)
@@ -160,11 +157,10 @@ class _OpenPack:
         with reaching(self.url):
             try:
                 yield
-            except (FileNotFoundError, pa.ArrowException, OSError) as error:
-                # Arrow reports bad bytes as a bare OSError with no number.
-                if type(error) is OSError and error.errno:
-                    raise
-                if isinstance(error, OSError) and type(error) not in (OSError, FileNotFoundError):
+            except (pa.ArrowException, OSError) as error:
+                # Arrow reports bad bytes as a bare OSError with no number. Any other is the store's.
+                bad_bytes = not isinstance(error, OSError) or (type(error) is OSError and not error.errno)
+                if not (bad_bytes or isinstance(error, FileNotFoundError)):
                     raise
                 raise DamagedPackError(
                     f"The pack {self.url} is missing or damaged ({error}). "
@@ -192,6 +188,16 @@ class _OpenPack:
             first += count
         raise DamagedPackError(f"The pack {self.url} has no row {place}. Run `corpusmill check CORPUS`.")
 
+    def table(self, places: Sequence[int]) -> Any:
+        parts, first = [], 0
+        for group, count in enumerate(self._group_rows):
+            if wanted := places[bisect_left(places, first) : bisect_left(places, first + count)]:
+                with self._reading():
+                    part = self._file.read_row_group(group, use_threads=False)
+                parts.append(part if len(wanted) == count else part.take([place - first for place in wanted]))
+            first += count
+        return pa.concat_tables(parts)
+
     def close(self) -> None:
         self._source.close()
 
@@ -211,8 +217,15 @@ class PackReader:
             self._open.popitem()[1].close()
 
     def read(self, pack: int, place: int) -> Packed:
+        return self._pack(pack).row(place)
+
+    def table(self, pack: int, places: Sequence[int]) -> Any:
+        """These rows, whose places rise, as an Arrow table with the pack's columns."""
+        return self._pack(pack).table(places)
+
+    def _pack(self, pack: int) -> _OpenPack:
         if pack not in self._open:
             if len(self._open) >= _OPEN_PACKS:
                 self._open.pop(next(iter(self._open))).close()
             self._open[pack] = _OpenPack(pack_url(self._folder, pack))
-        return self._open[pack].row(place)
+        return self._open[pack]
