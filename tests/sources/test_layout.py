@@ -19,6 +19,8 @@ MAIN_FILES = {
     "sample": ({"sample-sigconf.tex": paper("The Name of the Title is Hope", LONG)}, "z.tex"),
     "sample by title": ({"a.tex": paper("Formatting Instructions for Authors", LONG)}, "z.tex"),
     "figure": ({"a.tex": paper("", LONG, "standalone")}, "z.tex"),
+    "drawing": ({"a.tex": paper("", "\\begin{tikzpicture}\\end{tikzpicture}")}, "z.tex"),
+    "stub": ({"main.tex": paper("", "Hello."), "z.tex": paper(body=LONG * 2)}, "z.tex"),
     "supplement": ({"SI.tex": paper("Data", LONG)}, "z.tex"),
     "supplement by title": ({"main.tex": paper("Supplementary Material for: On Groups", LONG)}, "z.tex"),
     "letter": ({"cover_letter.tex": paper("", LONG), "b.tex": paper("", LONG, "letter")}, "z.tex"),

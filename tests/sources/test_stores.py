@@ -23,7 +23,7 @@ def test_a_source_is_read_and_its_changes_are_noticed(store, monkeypatch):
     bulk = tar({"2101/2101.00001.gz": gzip.compress(tar({"a.tex": paper(), "fig.png": FIGURE}))})
     files = {
         "A/foo/foo.tex": paper(),
-        "Café #1.txt": b"one",
+        "Café #1 %20?.txt": b"one",
         "empty.txt": b"",
         "photo.bin": FIGURE,
         "out/x.txt": b"",
@@ -33,8 +33,16 @@ def test_a_source_is_read_and_its_changes_are_noticed(store, monkeypatch):
         {**files, "arXiv_src_2101_001.tar": bulk, "r.jsonl": b'{"id": 1, "text": "x"}\n', ".git/HEAD": b""},
     )
     found = outcomes(url)
-    assert set(found) == {"A/foo", "Café #1.txt", "empty.txt", "photo.bin", "2101.00001", "1", "out/x.txt"}
-    assert found["Café #1.txt"].content.data == b"one"
+    assert set(found) == {
+        "A/foo",
+        "Café #1 %20?.txt",
+        "empty.txt",
+        "photo.bin",
+        "2101.00001",
+        "1",
+        "out/x.txt",
+    }
+    assert found["Café #1 %20?.txt"].content.data == b"one"
     assert references.read(found["2101.00001"].content.files["fig.png"]) == FIGURE
     assert references.read(found["photo.bin"].content.data) == FIGURE
     assert list(outcomes(f"{url}/r.jsonl")) == ["1"]

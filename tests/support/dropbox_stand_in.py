@@ -110,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
         server.calls[route] += 1
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if route == "/oauth2/token":
-            if parse_qs(body.decode()) != server.grant:
+            if not server.grant.items() <= parse_qs(body.decode()).items():
                 return self._reply(400, {"error": "invalid_grant"})
             server.token = f"short-lived-{server.calls[route]}"
             return self._reply(

@@ -10,7 +10,8 @@ from corpusmill.sources.reading import read_unit
 
 
 def paper(title="On Groups", body="Some text.", cls="article"):
-    return f"\\documentclass{{{cls}}}\n\\title{{{title}}}\n\\begin{{document}}\n{body}\n\\end{{document}}\n".encode()
+    preamble = f"\\documentclass{{{cls}}}\n\\title{{{title}}}\n"
+    return f"{preamble}\\begin{{document}}\n{body}\n\\end{{document}}\n".encode()
 
 
 def write(folder, files):

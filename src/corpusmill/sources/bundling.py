@@ -25,6 +25,7 @@ _NOT_DOCUMENTS = frozenset({".eps", ".ps", ".svg", ".csv", ".tsv", ".json", ".xm
 _STRAYS_PER_TIE = 2
 _STRAYS_PER_TIE_OF_A_FULL_PAPER = 25
 _FULL_PAPER_LENGTH = 5000
+_STUB_LENGTH = 1000
 
 
 class Origin(Enum):
@@ -89,6 +90,13 @@ def _is_named(folder: Folder) -> bool:
 def _rivals(project: Project, best: Candidate, other: Candidate) -> bool:
     """Whether `other` is a document in its own right beside the best."""
     if best.is_paper:
+        if (
+            other.is_stub
+            and other.length < _STUB_LENGTH
+            and not best.is_stub
+            and best.length > _FULL_PAPER_LENGTH
+        ):
+            return False
         return other.is_paper and other.file not in best.parts and not project.same_work(best, other)
     # With no clear paper, there is no telling what is at its side.
     return other.form is best.form and other.role[0] <= best.role[0] and other.file not in best.parts

@@ -144,6 +144,8 @@ def _shortcoming(rival: Candidate, best: Candidate, folder: Folder) -> str:
         return rival.role[1]
     if names.stem(best.path).lower() == folder.name.lower():
         return "not named after the bundle"
+    if rival.is_stub and not best.is_stub:
+        return "has no title, abstract or heading"
     if rival.path.count("/") > best.path.count("/"):
         return "in a deeper folder"
     if folder.find(f"{best.path.rpartition('.')[0]}.bbl") and not folder.find(

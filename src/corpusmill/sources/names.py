@@ -9,7 +9,8 @@ TEX_SUPPORT = frozenset(
     {".sty", ".cls", ".clo", ".bst", ".bbl", ".bib", ".bbx", ".cbx", ".def", ".rtx", ".fd"}
 )
 TEX_LEFTOVERS = frozenset(
-    [".aux", ".log", ".out", ".toc", ".lof", ".lot", ".blg", ".fls", ".fdb_latexmk", ".synctex", ".nav", ".snm", ".bcf", ".idx", ".ilg", ".ind", ".dvi"]
+    {".aux", ".log", ".out", ".toc", ".lof", ".lot", ".blg", ".fls"}
+    | {".fdb_latexmk", ".synctex", ".nav", ".snm", ".bcf", ".idx", ".ilg", ".ind", ".dvi"}
 )
 _LITTER = frozenset(
     {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "__pycache__", "$recycle.bin", "lost+found"}

@@ -17,7 +17,8 @@ _GRAPHIC_ENDINGS = ("", ".pdf", ".png", ".jpg", ".jpeg", ".eps", ".ps", ".svg")
 _JOINING_PACKAGES = frozenset({"docmute", "standalone", "subfiles", "combine", "includex"})
 _PLAIN_FORMATS = frozenset({"amstex", "harvmac", "lanlmac", "phyzzx", "jnl", "eplain"})
 _VERSION_WORDS = frozenset(
-    ["v", "arxiv", "draft", "final", "submit", "submitted", "submission", "revised", "rev", "camera", "preprint", "new"]
+    {"v", "arxiv", "draft", "final", "submit", "submitted", "submission"}
+    | {"revised", "rev", "camera", "preprint", "new"}
 )
 _WRAPPER_LENGTH = 600
 
@@ -67,6 +68,13 @@ class Candidate:
     @property
     def is_paper(self) -> bool:
         return self.form is Form.WHOLE and self.role[0] < roles.LIKELY
+
+    @property
+    def is_stub(self) -> bool:
+        """It has no title, abstract or heading."""
+        return not (
+            self.title or "abstract" in self.marks or any(part.headings for part in self.parts.values())
+        )
 
     @property
     def has_main_name(self) -> bool:
@@ -132,12 +140,7 @@ class Project:
             rank,
             weight if weight >= roles.LIKELY else 0,
             candidate.path.lower() not in (f"{self.folder.name.lower()}{ending}" for ending in names.TEX),
-            # Tiny beside a paper: a test, a stub, an abstract.
-            not (
-                candidate.title
-                or "abstract" in candidate.marks
-                or any(t.headings for t in candidate.parts.values())
-            ),
+            candidate.is_stub,
             candidate.path.count("/"),
             not self.folder.find(names.join(names.parent(candidate.path), f"{stem}.bbl")),
             weight,

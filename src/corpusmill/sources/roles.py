@@ -51,15 +51,18 @@ _ROLES = (
         "",
         r"supp|suppl\w*|sup+ ?mat\w*|supporting info\w*|appendix|appendices|esi|anc",
         "si sm sup app supporting extra additional",
-        r"^(?:\w+ ){0,2}(?:supplement\w*|appendix|appendices)|supplement\w* (?:materials?|information|methods)"
+        r"^(?:\w+ ){0,2}(?:supplement\w*|appendix|appendices)"
+        r"|supplement\w* (?:materials?|information|methods)"
         r"|supporting information|supplement(?:ary)?$",
     ),
     _role(
         "a letter",
         "letter scrlttr2 newlfm lettre dinbrief moderncv",
-        r"cover ?letter|rebuttal|(?:response|reply|answer)s? ?(?:to|letter|referee|review)\w*|referees?|reviewers?",
+        r"cover ?letter|rebuttal|(?:response|reply|answer)s? ?(?:to|letter|referee|review)\w*|referees?"
+        r"|reviewers?",
         "cover letter response responses reply replies review reviews answer answers revision highlights",
-        r"cover letter|rebuttal|(?:response|reply|replies|answer)s? to (?:the )?(?:referee|review|editor|comment)\w*"
+        r"cover letter|rebuttal"
+        r"|(?:response|reply|replies|answer)s? to (?:the )?(?:referee|review|editor|comment)\w*"
         r"|author response",
     ),
     _role(
@@ -77,9 +80,11 @@ _ROLES = (
         "sample samples example examples demo doc docs manual test readme formatting",
         r"templates?$|(?:latex|article|paper|manuscript|journal) template|template (?:for|article|paper)"
         r"|^(?:an? )?(?:sample|example) (?:\w+ ){0,3}(?:paper|article|document|manuscript|file)"
-        r"|(?:formatting|author|submission|style) (?:instructions|guidelines|guide)|bare demo|user s? ?(?:guide|manual)"
+        r"|(?:formatting|author|submission|style) (?:instructions|guidelines|guide)|bare demo"
+        r"|user s? ?(?:guide|manual)"
         r"|(?:instructions|guidelines|guide) (?:for|to) (?:\w+ ){0,3}(?:authors?|proceedings|submissions?)"
-        r"|how to (?:use|prepare|write)|(?:document|latex) class|class file|title (?:goes |is )?here|name of the title"
+        r"|how to (?:use|prepare|write)|(?:document|latex) class|class file|title (?:goes |is )?here"
+        r"|name of the title"
         r"|^(?:insert )?(?:your|contribution|conference paper|manuscript) title",
     ),
     _role(
@@ -90,7 +95,8 @@ _ROLES = (
         "(?!)",
     ),
 )
-SAMPLE = _ROLES[5]
+_FIGURE, _, _, _LETTER, _, _SAMPLE, _ = _ROLES
+_DRAWINGS = frozenset({"tikzpicture", "pspicture"})
 
 
 def side_role(path: str, traits: Traits, marks: frozenset[str], title: str) -> tuple[int, str]:
@@ -107,9 +113,11 @@ def side_role(path: str, traits: Traits, marks: frozenset[str], title: str) -> t
             weight += LIKELY
         elif role.weak_names.intersection(words):
             weight += 1 if "abstract" in marks and title and not _says_only(role, path) else LIKELY
-        if role is SAMPLE:
+        if role is _SAMPLE:
             weight += (traits.quotations >= 8) + bool(marks & {"lipsum", "blindtext"})
-        if role.name == "a letter" and marks & {"letter", "opening"}:
+        if role is _FIGURE and marks & _DRAWINGS and not (title or traits.headings or "abstract" in marks):
+            weight += LIKELY
+        if role is _LETTER and marks & {"letter", "opening"}:
             weight += SURE
         weights.append((weight, role.name))
     return max(weights, key=lambda weighed: weighed[0])

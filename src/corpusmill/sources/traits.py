@@ -25,7 +25,7 @@ _VERBATIM = re.compile(
 _OPTIONS = rb"\s*(?:\[[^\]]{0,2000}\]\s*)?"
 _COMMAND = re.compile(
     rb"\\(?:document(?:class|style)" + _OPTIONS + rb"\{(?P<cls>[^{}]{1,200})\}"
-    rb"|begin\s*\{(?P<environment>document|abstract|letter|thebibliography)\}"
+    rb"|begin\s*\{(?P<environment>document|abstract|letter|tikzpicture|pspicture)\}"
     rb"|(?:input|include|subfile|subfileinclude|InputIfFileExists|includestandalone)"
     + _OPTIONS
     + rb"\{(?P<input>[^{}]{1,400})\}"
@@ -179,7 +179,8 @@ class Scanner:
 
     def sources(self, files: Iterable[File], *, max_doubtful: int = MAX_DOUBTFUL) -> list[File]:
         """Those of the files that are TeX."""
-        certain, doubtful = [], []
+        certain: list[File] = []
+        doubtful: list[File] = []
         for file in files:
             if names.extension(file.path) in names.TEX:
                 certain.append(file)

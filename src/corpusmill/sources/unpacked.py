@@ -38,7 +38,8 @@ class Allowance:
             raise DocumentError(
                 "archive",
                 "too_large",
-                f"It unpacks to more than {(outer or self)._limit // 10**6:,} MB. Raise max_unpacked in [import].",
+                f"It unpacks to more than {(outer or self)._limit // 10**6:,} MB. "
+                "Raise max_unpacked in [import].",
             )
 
 
@@ -79,7 +80,8 @@ def files_of(members: Iterable[Member], options: ImportSettings) -> list[File]:
             raise DocumentError(
                 "archive",
                 "too_many_members",
-                f"It has more than {options.max_members:,} files. Unpack it, or raise max_members in [import].",
+                f"It has more than {options.max_members:,} files. "
+                "Unpack it, or raise max_members in [import].",
             )
         if not (file := as_file(member)):
             continue

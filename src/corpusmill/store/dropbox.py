@@ -29,8 +29,8 @@ def open_dropbox(storage: Storage) -> "DropboxStore":
     )
     if not (token or (refresh_token and key)):
         raise UnavailableError(
-            "Dropbox needs credentials: key and refresh_token in a [storage.NAME] section, or DROPBOX_APP_KEY "
-            "and DROPBOX_REFRESH_TOKEN in the environment. See docs/storage.md."
+            "Dropbox needs credentials: key and refresh_token in a [storage.NAME] section, or "
+            "DROPBOX_APP_KEY and DROPBOX_REFRESH_TOKEN in the environment. See docs/storage.md."
         )
     return DropboxStore(token or None, refresh_token or None, key or None, secret or None, storage.endpoint)
 
@@ -163,6 +163,13 @@ class DropboxStore(AbstractFileSystem):  # type: ignore[misc]
     def rm_file(self, path: str) -> None:
         with _translated(path):
             self.client.files_delete_v2(self._strip_protocol(path))
+
+    def rm(self, path: str | list[str], recursive: bool = False, maxdepth: int | None = None) -> None:
+        """The API deletes a folder with all that it holds, in one call."""
+        for one in [path] if isinstance(path, str) else path:
+            if (maxdepth or not recursive) and self.isdir(one):
+                raise IsADirectoryError(one)
+            self.rm_file(one)
 
     def cp_file(self, path1: str, path2: str, **_: Any) -> None:
         if self.isfile(path1):

@@ -1,14 +1,27 @@
 """WebDAV, through webdav4."""
 
+import time
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import quote
 
 from fsspec.spec import AbstractBufferedFile
+from httpx import URL
+from webdav4.client import Client, ResourceLocked
 from webdav4.fsspec import WebdavFileSystem, translate_exceptions
+
+
+class _Client(Client):
+    def join_url(self, path: str, add_trailing_slash: bool = False) -> URL:
+        """webdav4 does not quote `#`, `?` and `%` in names."""
+        return super().join_url(quote(path), add_trailing_slash)
 
 
 class WebdavStore(WebdavFileSystem):
     """Reads a range in one request, and never takes a failed request for a missing file."""
+
+    def __init__(self, server: str, **options: Any) -> None:
+        super().__init__(server, client=_Client(server, **options))
 
     def cat_file(self, path: str, start: int | None = None, end: int | None = None, **_: Any) -> bytes:
         if (start or 0) < 0 or (end or 0) < 0:
@@ -31,7 +44,18 @@ class WebdavStore(WebdavFileSystem):
     def _open(self, path: str, mode: str = "rb", *args: Any, **options: Any) -> Any:
         if mode == "rb":
             return AbstractBufferedFile(self, path, mode, *args, **options)
+        self.makedirs(self._parent(path), exist_ok=True)
         return super()._open(path, mode, *args, **options)
+
+    def makedirs(self, path: str, exist_ok: bool = False) -> None:
+        if exist_ok and self.exists(path):
+            return
+        try:
+            super().makedirs(path, exist_ok)
+        except ResourceLocked:
+            # Another worker is making the same folder.
+            time.sleep(1)
+            super().makedirs(path, exist_ok)
 
     def exists(self, path: str, **_: Any) -> bool:
         try:
