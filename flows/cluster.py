@@ -1,4 +1,4 @@
-"""The Dask cluster that a flow's tasks run on: one inside this process, a running one, or one that it starts."""
+"""The Dask cluster of a flow: one inside this process, a running one, or one that it starts."""
 
 import logging
 import pkgutil

@@ -18,4 +18,4 @@ def _decoder() -> "type[UnicodeDammit]":
 def decode(data: bytes, declared: str | None = None) -> str:
     """Text as people save it: by its byte-order mark, else UTF-8, `declared` or Windows-1252."""
     encodings = ["utf-8", *([declared] if declared else []), "windows-1252", "latin-1"]
-    return _decoder()(data, user_encodings=encodings).unicode_markup or ""
+    return (_decoder()(data, user_encodings=encodings).unicode_markup or "") if data else ""
