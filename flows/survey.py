@@ -43,7 +43,7 @@ def compare(change: Change, listings: dict[Source, list[Unit]]) -> list[Survey]:
         for key, (stamp, id) in imports.current_units(change.connection, change.corpus_id, source.id).items():
             if stamps.get(key, stamp if source.filters.narrowing else None) != stamp:
                 retiring.append(id)
-    imports.retire(change, retiring)
+    imports.retire(change, retiring, [source.id for source in listings])
     surveys = []
     for source, listed in listings.items():
         current = imports.current_units(change.connection, change.corpus_id, source.id)

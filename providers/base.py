@@ -1,8 +1,10 @@
 """What every provider is: something that turns documents into replies, inside a supervised process."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from queue import SimpleQueue
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -83,12 +85,21 @@ class Provider:
             for index, doc in enumerate(docs):
                 yield self._attempt(index, doc)
             return
-        pool = ThreadPoolExecutor(self.concurrency)
-        try:
-            for future in as_completed([pool.submit(self._attempt, *pair) for pair in enumerate(docs)]):
-                yield future.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        waiting = deque(enumerate(docs))
+        replies: SimpleQueue[Reply] = SimpleQueue()
+
+        def work() -> None:
+            with suppress(IndexError):
+                while True:
+                    replies.put(self._attempt(*waiting.popleft()))
+
+        with ThreadPoolExecutor(self.concurrency) as pool:
+            for _ in range(min(self.concurrency, len(docs))):
+                pool.submit(work)
+            try:
+                yield from (replies.get() for _ in docs)
+            finally:
+                waiting.clear()
 
     def close(self) -> None:
         """Release connections and processes."""
@@ -97,6 +108,6 @@ class Provider:
         start = perf_counter()
         try:
             value = self.call(doc)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:  # Even `sys.exit` in a service ends only that document.
             value = error
         return Reply(index, value, perf_counter() - start)

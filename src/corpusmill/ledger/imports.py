@@ -4,7 +4,7 @@ A unit is `reading` until all its entries are in, then `current`, and `retired` 
 the source. A document that no other unit takes over from a retired one is removed at the import's end.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -48,25 +48,37 @@ def current_units(connection: Connection, corpus_id: int, source_id: int) -> dic
     return {path: (stamp, id) for path, stamp, id in connection.execute(query)}
 
 
-def retire(change: Change, unit_ids: Iterable[int]) -> None:
-    """Retire these units, half-read ones, and any that shares an entry id with one of them."""
+def retire(change: Change, unit_ids: Iterable[int], reading: Collection[int] = ()) -> None:
+    """Retire these units and half-read ones. `reading` has the ids of the sources that are about to be read.
+
+    Which copy of an entry wins may change with them, so their rivals are retired too: those that lost to
+    one, and those that beat one, unless their source is not being read.
+    """
     connection = change.connection
     mine = units.c.corpus_id == change.corpus_id
     connection.execute(update(units).where(mine, units.c.state == READING).values(state=RETIRED))
     retiring = set(unit_ids)
     rivals = connection.execute(
-        select(copies.c.unit_id, documents.c.unit_id)
+        select(copies.c.unit_id, units.c.id, units.c.source_id)
         .join(documents, documents.c.id == copies.c.document_id)
+        .join(units, units.c.id == documents.c.unit_id)
         .where(copies.c.document_id.between(*corpora.id_range(change.corpus_id)))
         .distinct()
     ).all()
     if rivals:
+        links = [(winner, loser) for loser, winner, _ in rivals]
+        links += [(loser, winner) for loser, winner, source_id in rivals if source_id in reading]
         retiring.update(connection.scalars(_retired(change.corpus_id)))
-        # Which copy wins may change, so all of them are read again.
-        while more := {id for pair in rivals if retiring.intersection(pair) for id in pair} - retiring:
+        while more := {follower for first, follower in links if first in retiring} - retiring:
             retiring |= more
-    _set_state(connection, [id for id in retiring if id is not None], RETIRED)
+    _set_state(connection, list(retiring), RETIRED)
     connection.execute(delete(copies).where(copies.c.unit_id.in_(_retired(change.corpus_id))))
+
+
+def read_again(change: Change, document_ids: Sequence[int]) -> None:
+    """Have the next import read these documents' units, though their stamps are as they were."""
+    rows = select_in(change.connection, select(documents.c.unit_id), documents.c.id, document_ids)
+    retire(change, {row.unit_id for row in rows})
 
 
 def _retired(corpus_id: int) -> Select[int]:

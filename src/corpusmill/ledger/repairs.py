@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from sqlalchemy import delete, func, insert, select
 
 from corpusmill.ledger import corpora, counters, imports, queueing, results, schema
-from corpusmill.ledger.bulk import select_in
 from corpusmill.ledger.counters import Path
 from corpusmill.ledger.database import Change, Ledger
 from corpusmill.ledger.schema import core
@@ -58,8 +57,7 @@ def recount_documents(change: Change) -> bool:
 def queue_lost(change: Change, track: Track, ids: Sequence[int]) -> None:
     """Have outputs that can no longer be read made again. Dependents stand if they come out the same."""
     if track.service == IMPORT:
-        units = select_in(change.connection, select(core.documents.c.unit_id), core.documents.c.id, ids)
-        imports.retire(change, {row.unit_id for row in units})
+        imports.read_again(change, ids)
         return
     rows = results.fetch(change.connection, track.id, ids).values()
     results.write(change, track, [(row, row._replace(code=None, pack=None)) for row in rows])

@@ -106,7 +106,7 @@ class Host:
         except UnavailableError:
             self.unfinished_counts = doc.counts
             raise
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             content, found, status = None, None, _log_failure(doc, error)
         log = doc.log
         outcome = Outcome(status, content, log.text, log.messages, found, seconds, doc.counts, doc.events)
