@@ -136,6 +136,11 @@ def test_malformed_input_is_refused(xhtml):
         tokenize(xhtml)
 
 
+def test_nesting_has_a_limit():
+    with pytest.raises(DocumentError, match="too_deep"):
+        tokenize("<b>" * 2001 + "</b>" * 2001)
+
+
 def test_prefixed_xhtml_gets_xhtml_spans():
     tokenised = tokenize('<h:html xmlns:h="http://www.w3.org/1999/xhtml"><h:p>A <h:b>b</h:b>c</h:p></h:html>')
     assert [word.tag for word in spans(tokenised, "word")] == ["{http://www.w3.org/1999/xhtml}span"] * 2

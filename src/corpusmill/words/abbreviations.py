@@ -18,6 +18,7 @@ _SELDOM_LAST = _words(
     nucl oct op ph.d phys pp proc prog prop pt publ ref refs rem rep res resp rev sci sec secs sect sects
     sep sept ser soc st stat subsec supp suppl symp tab tabs tbl th theor thm thms trans univ viz vol vols
     acad adv am amer ann anal geom math meth instrum astr akad comp dokl jour eur jpn sov
+    brit cond dyn evol gen grav izv magn mol nat opt philos spectrosc tech
     abb bd kap nr pág págs núm éq ec рис табл гл см стр им др"""
 )
 _BEFORE_NUMBERS = _words("art max min no not p par para pos v cap")

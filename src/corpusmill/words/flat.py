@@ -28,6 +28,8 @@ INVISIBLE = "\x0f"
 REFERENCE = "\x10"
 """Follows a character that was written as a reference, such as `&#233;`."""
 
+MAX_DEPTH = 2000
+
 _FORBIDDEN = [chr(code) for code in range(32) if chr(code) not in "\t\n\r"]
 _STAND_IN = re.compile(f"[{BLOCK}-{ASIDE}{LINE_BREAK}{INVISIBLE}]")
 _STAND_IN_OR_REFERENCE = re.compile(f"{_STAND_IN.pattern}|.{REFERENCE}", re.DOTALL)
@@ -128,6 +130,8 @@ def flatten(xhtml: str, note: Callable[[str], str]) -> tuple[str, list[str]]:
             if role in (BLOCK, OPEN, OPEN_APART):
                 if not empty:
                     unclosed.append((name, len(flat)))
+                    if len(unclosed) > MAX_DEPTH:
+                        raise DocumentError("xml", "too_deep", f"Elements are nested over {MAX_DEPTH} deep.")
                 elif role != BLOCK:
                     stand_in = INVISIBLE
         elif piece == "<":
