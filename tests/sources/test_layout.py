@@ -18,6 +18,10 @@ JPEG = b"\xff\xd8\xff\xe0"
 MAIN_FILES = {
     "sample": ({"sample-sigconf.tex": paper("The Name of the Title is Hope", LONG)}, "z.tex"),
     "sample by title": ({"a.tex": paper("Formatting Instructions for Authors", LONG)}, "z.tex"),
+    "written in the template": (
+        {"z.tex": paper("", LONG, "letter"), "sample-sigconf.tex": PAPER, "sample.tex": paper("", LONG)},
+        "sample-sigconf.tex",
+    ),
     "figure": ({"a.tex": paper("", LONG, "standalone")}, "z.tex"),
     "drawing": ({"a.tex": paper("", "\\begin{tikzpicture}\\end{tikzpicture}")}, "z.tex"),
     "stub": ({"main.tex": paper("", "Hello."), "z.tex": paper(body=LONG * 2)}, "z.tex"),
@@ -70,6 +74,10 @@ LAYOUTS = {
     "flat": ({"f/a.tex": paper("A"), "f/b.tex": paper("B")}, {"f/a.tex", "f/b.tex"}),
     "same titles": ({"f/a.tex": PAPER, "f/b.tex": PAPER}, {"f/a.tex", "f/b.tex"}),
     "versions": ({"f/a.tex": PAPER, "f/a_v2.tex": PAPER}, {"f"}),
+    "talks": (
+        {"f/z.tex": PAPER, **{f"f/{n}.tex": paper(f"Week {n}", cls="beamer") for n in range(7)}},
+        {f"f/{n}.tex" for n in (*range(7), "z")},
+    ),
     "snippets": ({"f/a.tex": b"$x$", "f/b.tex": b"$y$"}, {"f/a.tex", "f/b.tex"}),
     "photos": ({"f/1.JPG": JPEG, "f/2.jpg": JPEG, "f/z.tex": PAPER}, {"f/1.JPG", "f/2.jpg", "f/z.tex"}),
     "mixed": ({"z.tex": PAPER, "n.txt": b"n", "a/a.tex": b"x"}, {"z.tex", "n.txt", "a"}),

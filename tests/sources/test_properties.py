@@ -32,6 +32,11 @@ def test_a_table_describes_the_documents_beside_it(case, tmp_path):
     assert properties(tmp_path) == {"d/a.txt": {"title": "Café, x"}, "d/b": {"title": "B"}}
 
 
+def test_a_row_finds_a_name_as_macos_stores_it(tmp_path):
+    write(tmp_path, {"cafe\u0301.txt": b"", "list.csv": "file,n\ncafé.txt,1".encode()})
+    assert properties(tmp_path) == {"cafe\u0301.txt": {"n": "1"}}
+
+
 def test_a_sidecar_of_one_file_changes_only_its_stamp(tmp_path):
     before = stamps(write(tmp_path, {"a.txt": b"a", "a.txt.json": b'{"n": 1}', "b.txt": b"b"}))
     write(tmp_path, {"a.txt.json": b'{"n": {"m": 22}}'})

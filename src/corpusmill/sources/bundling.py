@@ -26,6 +26,7 @@ _STRAYS_PER_TIE = 2
 _STRAYS_PER_TIE_OF_A_FULL_PAPER = 25
 _FULL_PAPER_LENGTH = 5000
 _STUB_LENGTH = 1000
+_MAX_TITLES = 6
 
 
 class Origin(Enum):
@@ -57,6 +58,12 @@ def is_bundle(folder: Folder, scanner: Scanner, origin: Origin) -> bool:
         return origin is not Origin.SOURCE and _is_remains(folder)
     best = ranked[0]
     if any(_rivals(project, best, other) for other in ranked[1:]):
+        return False
+    # A project has a few talks and letters. Many, each with its own title, are a collection of them.
+    if (
+        len({other.title for other in ranked if other.form is Form.WHOLE and other.has_own_title})
+        > _MAX_TITLES
+    ):
         return False
     used = set(project.files_of(best.file))
     if (
@@ -98,8 +105,12 @@ def _rivals(project: Project, best: Candidate, other: Candidate) -> bool:
         ):
             return False
         return other.is_paper and other.file not in best.parts and not project.same_work(best, other)
-    # With no clear paper, there is no telling what is at its side.
-    return other.form is best.form and other.role[0] <= best.role[0] and other.file not in best.parts
+    # With no clear paper, another document of the same kind has as good a claim.
+    if other.form is not best.form or other.file in best.parts:
+        return False
+    return other.role[0] < roles.LIKELY or (
+        other.role == best.role and other.has_own_title >= best.has_own_title
+    )
 
 
 def _belongs_to_parent(folder: Folder, best: Candidate, used: set[File], origin: Origin) -> bool:

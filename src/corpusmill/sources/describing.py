@@ -115,12 +115,12 @@ def _table(file: File, volume: Volume) -> Lookup:
 def _index(file: File, data: bytes) -> Lookup:
     """A row may name its document in another letter case, without the extension, or as `foo/foo.tex`."""
     exact = tables.parse(file.path, data)
-    loose = {name.lower(): row for name, row in exact.items()}
+    loose = {names.folded(name): row for name, row in exact.items()}
 
     def row_of(name: str) -> Properties | None:
         if name in exact:
             return exact[name]
-        name = name.lower()
+        name = names.folded(name)
         spellings = [name, f"{name}/{names.base(name)}.tex"]
         if names.extension(name) in BY_EXTENSION:
             spellings.append(name.rpartition(".")[0])

@@ -22,9 +22,8 @@ def choose(folder: Folder, scanner: Scanner, log: Log) -> tuple[File, str]:
     """The main file and its media type. Raises `Skip` for a withdrawn paper, `DocumentError` for none."""
     declared, ignored = _read_readme(folder, scanner, log)
     if declared:
-        return declared, media.BY_EXTENSION.get(names.extension(declared.path), media.TEX).replace(
-            media.PLAIN, media.TEX
-        )
+        kind = media.BY_EXTENSION.get(names.extension(declared.path), media.PLAIN)
+        return declared, media.TEX if kind == media.PLAIN else kind
     files = [file for file in folder.walk() if file not in ignored]
     ranked = Project(folder, scanner).candidates(scanner.sources(files, max_doubtful=_MAX_DOUBTFUL))
     best = ranked[0] if ranked and ranked[0].form is not Form.EMPTY else None

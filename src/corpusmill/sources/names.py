@@ -1,6 +1,7 @@
 """What a file's name says."""
 
 import re
+import unicodedata
 
 from corpusmill.text import decode
 
@@ -46,6 +47,11 @@ def is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith("~") or name.lower() in _LITTER
 
 
+def folded(name: str) -> str:
+    """The same for names that differ only in letter case, or in how macOS stores accents."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
 def base(path: str) -> str:
     return path.rpartition("/")[2]
 
@@ -77,8 +83,12 @@ def is_json_lines(path: str) -> bool:
     return bool(_JSON_LINES.search(path))
 
 
+def is_compressed(path: str) -> bool:
+    return bool(_ARCHIVE.search(path))
+
+
 def is_archive(path: str) -> bool:
-    return bool(_ARCHIVE.search(path)) and not is_json_lines(path)
+    return is_compressed(path) and not is_json_lines(path)
 
 
 def without_archive_extension(path: str) -> str:
@@ -89,7 +99,3 @@ def arxiv_id(path: str) -> str | None:
     """The id that a path ends in, as arXiv writes it: `2101.00001` or `hep-lat/9107001`."""
     match = _ARXIV_ID.search(path)
     return (match[1] or f"{match[2].lower()}/{match[3]}") if match else None
-
-
-def is_compressed(path: str) -> bool:
-    return bool(_ARCHIVE.search(path))

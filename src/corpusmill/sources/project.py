@@ -70,6 +70,11 @@ class Candidate:
         return self.form is Form.WHOLE and self.role[0] < roles.LIKELY
 
     @property
+    def has_own_title(self) -> bool:
+        """Authors often write their paper in the class's sample, and keep its name."""
+        return bool(self.title) and not roles.is_sample_title(self.title)
+
+    @property
     def is_stub(self) -> bool:
         """It has no title, abstract or heading."""
         return not (
@@ -138,6 +143,7 @@ class Project:
             rank = 1
         return (
             rank,
+            weight >= roles.LIKELY and candidate.role[1] == roles.SAMPLE and not candidate.has_own_title,
             weight if weight >= roles.LIKELY else 0,
             candidate.path.lower() not in (f"{self.folder.name.lower()}{ending}" for ending in names.TEX),
             candidate.is_stub,

@@ -163,8 +163,9 @@ class _Reader:
 
     def _unpacked(self, files: list[File], name: str, filters: Filters) -> Iterator[Entry]:
         base = names.base(name)
+        # These would stand beside a wrapping folder, and hide that it is one.
         refused = [file for file in files if file.refusal and "/" not in file.path]
-        whole = folder_of([file for file in files if file not in refused] if refused else files, name=base)
+        whole = folder_of((file for file in files if not file.refusal or "/" in file.path), name=base)
         core = _without_wrappers(whole)
         scanner = Scanner(self.volume)
         is_paper = bool(names.arxiv_id(base))

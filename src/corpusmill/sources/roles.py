@@ -96,6 +96,8 @@ _ROLES = (
     ),
 )
 _FIGURE, _, _, _LETTER, _, _SAMPLE, _ = _ROLES
+SAMPLE = _SAMPLE.name
+_HEADINGS_OF_A_PAPER = 3
 _DRAWINGS = frozenset({"tikzpicture", "pspicture"})
 
 
@@ -112,7 +114,8 @@ def side_role(path: str, traits: Traits, marks: frozenset[str], title: str) -> t
         if role.telling_names.search(spaced):
             weight += LIKELY
         elif role.weak_names.intersection(words):
-            weight += 1 if "abstract" in marks and title and not _says_only(role, path) else LIKELY
+            is_full = title and ("abstract" in marks or traits.headings >= _HEADINGS_OF_A_PAPER)
+            weight += 1 if is_full and not _says_only(role, path) else LIKELY
         if role is _SAMPLE:
             weight += (traits.quotations >= 8) + bool(marks & {"lipsum", "blindtext"})
         if role is _FIGURE and marks & _DRAWINGS and not (title or traits.headings or "abstract" in marks):
@@ -121,6 +124,10 @@ def side_role(path: str, traits: Traits, marks: frozenset[str], title: str) -> t
             weight += SURE
         weights.append((weight, role.name))
     return max(weights, key=lambda weighed: weighed[0])
+
+
+def is_sample_title(title: str) -> bool:
+    return bool(_SAMPLE.title.search(title))
 
 
 def is_side_name(name: str) -> bool:

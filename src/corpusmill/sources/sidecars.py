@@ -48,7 +48,7 @@ class Found:
             return
         documents = [file.path for file in files if names.extension(file.path) not in _OWN_ENDINGS]
         documents += [inner.path for inner in folder.folders]
-        described = {name.lower() for path in documents for name in _names_of(path)}
+        described = {names.folded(name) for path in documents for name in _names_of(path)}
         others = []
         for file in candidates:
             name = names.base(file.path)
@@ -56,8 +56,8 @@ class Found:
                 self._add_table(Sidecar(file, "arxiv"))
             elif _TABLE_NAME.fullmatch(name) and documents:
                 self._add_table(Sidecar(file, "table"))
-            elif names.stem(name).lower() in described:
-                self._own.setdefault(names.stem(name).lower(), []).append(Sidecar(file, "own"))
+            elif names.folded(names.stem(name)) in described:
+                self._own.setdefault(names.folded(names.stem(name)), []).append(Sidecar(file, "own"))
                 self.files.add(file)
             elif names.extension(name) != ".xmp":
                 others.append(file)
@@ -73,7 +73,7 @@ class Found:
         """`photo.json`, then `photo.jpg.json`, which outranks it."""
         if not self._own:
             return []
-        return [sidecar for name in _names_of(path) for sidecar in self._own.get(name.lower(), ())]
+        return [sidecar for name in _names_of(path) for sidecar in self._own.get(names.folded(name), ())]
 
 
 def _names_of(path: str) -> list[str]:
@@ -91,4 +91,6 @@ def _names_documents(file: File, volume: Volume, described: set[str]) -> bool:
         rows = tables.parse(file.path, read(volume, file, -1 if is_json else _PROBED_BYTES))
     except DocumentError:
         return False
-    return any(key.lower().partition("/")[0] in described and "text" not in row for key, row in rows.items())
+    return any(
+        names.folded(key).partition("/")[0] in described and "text" not in row for key, row in rows.items()
+    )

@@ -146,7 +146,10 @@ def _argument(text: str) -> str:
 
 
 class Scanner:
-    """Scans each file of a volume once. `earlier` is the `known` of an earlier listing."""
+    """Scans each file of a volume once. `earlier` is the `known` of an earlier listing.
+
+    When `scan` changes, raise `listing.RULES`, so that what was remembered is dropped.
+    """
 
     def __init__(
         self, volume: Volume, earlier: dict[int, Traits] | None = None, *, remote: bool = False

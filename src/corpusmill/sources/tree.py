@@ -52,7 +52,7 @@ class Folder:
     def _by_name(self) -> "dict[str, File | Folder]":
         children: list[File | Folder] = [*self.files, *self.folders]
         exact = {names.base(child.path): child for child in children}
-        return {name.lower(): child for name, child in exact.items()} | exact
+        return {names.folded(name): child for name, child in exact.items()} | exact
 
     @property
     def files(self) -> list[File]:
@@ -81,7 +81,7 @@ class Folder:
         for name in path.split("/"):
             if not isinstance(found, Folder):
                 return None
-            found = found._by_name.get(name) or found._by_name.get(name.lower())
+            found = found._by_name.get(name) or found._by_name.get(names.folded(name))
         return found if isinstance(found, File) else None
 
 
