@@ -78,6 +78,11 @@ LAYOUTS = {
         {"f/z.tex": PAPER, **{f"f/{n}.tex": paper(f"Week {n}", cls="beamer") for n in range(7)}},
         {f"f/{n}.tex" for n in (*range(7), "z")},
     ),
+    "paper beside entries": ({"main.tex": PAPER, "e/e.tex": b"x"}, {"main.tex", "e"}),
+    "downloads": (
+        {"2101.00001": zipped({"a.tex": PAPER}), "2101.00002": PAPER},
+        {"2101.00001", "2101.00002"},
+    ),
     "snippets": ({"f/a.tex": b"$x$", "f/b.tex": b"$y$"}, {"f/a.tex", "f/b.tex"}),
     "photos": ({"f/1.JPG": JPEG, "f/2.jpg": JPEG, "f/z.tex": PAPER}, {"f/1.JPG", "f/2.jpg", "f/z.tex"}),
     "mixed": ({"z.tex": PAPER, "n.txt": b"n", "a/a.tex": b"x"}, {"z.tex", "n.txt", "a"}),

@@ -79,7 +79,11 @@ def is_bundle(folder: Folder, scanner: Scanner, origin: Origin) -> bool:
     allowed = ties * per_tie
     seen = set(sources)
     for file in folder.walk():
-        if file in used or file in seen:
+        if file in used:
+            continue
+        if origin is Origin.SOURCE and _is_entry(folder.relative(file), best):
+            return False
+        if file in seen:
             continue
         if names.extension(file.path) in names.TEX:
             if scanner.traits(file).is_tex and _rivals(project, best, project.candidate(file)):
@@ -133,6 +137,19 @@ def _ties(folder: Folder, best: Candidate, used: set[File]) -> int:
     named = best.has_main_name and best.form is Form.WHOLE and best.length > _FULL_PAPER_LENGTH
     return (
         len(used) - 1 + sum(beside) + shows_graphics + (named or _is_named(folder) or stem.lower() == "main")
+    )
+
+
+def _is_entry(path: str, best: Candidate) -> bool:
+    """Whether an unused file is laid out as a corpus's entries are, and not as the paper's own chapters."""
+    if names.is_archive(path):
+        return (
+            bool(names.arxiv_id(names.without_archive_extension(path))) and names.stem(best.path) not in path
+        )
+    folder = names.base(names.parent(path))
+    is_named = names.base(path) == f"{folder}.tex" and not roles.is_side_name(folder)
+    return is_named and not any(
+        names.stem(part.path) == names.base(names.parent(part.path)) for part in best.parts
     )
 
 

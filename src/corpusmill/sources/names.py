@@ -65,14 +65,14 @@ def join(folder: str, name: str) -> str:
 
 
 def extension(path: str) -> str:
-    """In lower case, with its dot."""
+    """In lower case, with its dot. The digits that end `0705.0001` are none."""
     _, dot, ending = path.rpartition(".")
-    return f".{ending.lower()}" if dot and "/" not in ending else ""
+    return f".{ending.lower()}" if dot and "/" not in ending and not ending.isdigit() else ""
 
 
 def stem(path: str) -> str:
     name = base(path)
-    return name.rpartition(".")[0] or name
+    return (extension(name) and name.rpartition(".")[0]) or name
 
 
 def words(name: str) -> list[str]:
