@@ -14,8 +14,8 @@ from corpusmill.api.editing import (
     described,
     editing,
 )
-from corpusmill.enrichment.choosing import AUTOCORRECT, AUTOFILL, as_list, candidates, not_rejected
-from corpusmill.enrichment.rules import Rules, folded
+from corpusmill.enrichment.choosing import AUTOCORRECT, AUTOFILL, candidates, not_rejected
+from corpusmill.enrichment.rules import Rules
 from corpusmill.errors import NotFoundError, UsageError
 from corpusmill.ledger import (
     corpora,
@@ -157,7 +157,7 @@ def recent_edits(corpus: str, *, by_person: bool = True, before: int | None = No
 def scan_properties(
     corpus: str, where: Mapping[str, Any] | None = None, *, automatic: bool = True
 ) -> Iterator[tuple[str, dict[str, Value]]]:
-    """Entry and properties of each document that `matches`, in the order of their import.
+    """Entry and properties of each document that meets `where`, in the order of their import.
 
     Without `automatic`, they are as if no model had filled or corrected any.
     """
@@ -166,18 +166,5 @@ def scan_properties(
         for ids in selections.scan(connection, tracks.get(connection, found, IMPORT), ()):
             entries = entries_of(connection, ids)
             for id, values in properties.values(connection, found.id, ids, automatic=automatic).items():
-                if matches(values, where or {}):
+                if properties.matches(values, where or {}):
                     yield entries[id], values
-
-
-def matches(values: Mapping[str, Value], where: Mapping[str, Any]) -> bool:
-    """Each named property must hold the value, or one of a list. `*` asks for any value, and None for none.
-
-    Values are compared as text, whatever their letter case.
-    """
-    for name, wanted in where.items():
-        held = {folded(item) for item in as_list(values[name].value)} if name in values else set()
-        asked = {folded(item) for item in as_list(wanted)}
-        if not (bool(held) if wanted == "*" else held & asked if asked else not held):
-            return False
-    return True

@@ -11,6 +11,8 @@ from corpusmill.ledger.corpora import Corpus
 from corpusmill.model import IMPORT, Properties
 
 ENRICHMENT = "Enrichment"
+MAX_TAG_LENGTH = 100
+"""A longer label, such as a transcript, makes no tag."""
 _TYPES = {"image": "Picture", "video": "Video", "audio": "Audio"}
 
 
@@ -54,7 +56,7 @@ def tags_of(
     kinds: tuple[str, ...],
 ) -> list[str]:
     saved = [item for item in items if item.is_tags(rules)]
-    labels = shown_labels(saved, decided, rules, kinds) if saved else []
+    labels = [label for label in shown_labels(saved, decided, rules, kinds) if len(label) <= MAX_TAG_LENGTH]
     return list(dict.fromkeys(_words(properties.get(TAGS)) + labels))
 
 

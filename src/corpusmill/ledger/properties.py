@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Connection, select
 
-from corpusmill.enrichment.choosing import SERVICE, SOURCE, SUGGESTED, Decision, Proposal
+from corpusmill.enrichment.choosing import SERVICE, SOURCE, SUGGESTED, Decision, Proposal, as_list
+from corpusmill.enrichment.rules import folded
 from corpusmill.ledger import tracks
 from corpusmill.ledger.bulk import select_by_id
 from corpusmill.ledger.schema.core import results
@@ -59,6 +60,19 @@ def effective(
 
 def plain(found: Mapping[str, Value]) -> Properties:
     return {name: value.value for name, value in found.items()}
+
+
+def matches(values: Mapping[str, Value], where: Mapping[str, Any]) -> bool:
+    """Each named property must hold the value, or one of a list. `*` asks for any value, and None for none.
+
+    Values are compared as text, whatever their letter case.
+    """
+    for name, wanted in where.items():
+        held = {folded(item) for item in as_list(values[name].value)} if name in values else set()
+        asked = {folded(item) for item in as_list(wanted)}
+        if not (bool(held) if wanted == "*" else held & asked if asked else not held):
+            return False
+    return True
 
 
 def own_values(

@@ -19,6 +19,13 @@ SERVICES = (IMPORT, "xhtml", "text")
 
 def read(connection: Connection, corpus: Corpus, ids: Sequence[int]) -> Iterator[tuple[int, str]]:
     """The text of each document that is in the corpus, in any order. A photo's is empty."""
+    return ((id, text) for id, text, _ in with_media_types(connection, corpus, ids))
+
+
+def with_media_types(
+    connection: Connection, corpus: Corpus, ids: Sequence[int]
+) -> Iterator[tuple[int, str, str]]:
+    """Also the media type of what the text was read from."""
     found = tracks.tracks_of(connection, corpus.id)
     chosen: dict[int, Result] = results.fetch(connection, found[IMPORT].id, ids)
     for name in (name for name in SERVICES[1:] if name in found):
@@ -29,8 +36,8 @@ def read(connection: Connection, corpus: Corpus, ids: Sequence[int]) -> Iterator
                 chosen[id] = row
     for row, content in contents.read(corpus, list(chosen.values())):
         del chosen[row.document_id]
-        yield row.document_id, _text(content)
-    yield from ((id, "") for id in chosen)
+        yield row.document_id, _text(content), content.media_type
+    yield from ((id, "", "") for id in chosen)
 
 
 def _text(content: Content) -> str:

@@ -12,6 +12,8 @@ RESULT_READY = "resultReady"
 ENRICHED = "enrichmentMetadataCreated"
 FILLED = "AUTO_FILLED"
 CORRECTED = "AUTO_CORRECTED"
+FINDINGS = "findings"
+"""The name of the records that an enricher writes to its sink."""
 BUILT_IN = (CREATED, MODIFIED, REMOVED, PROPERTY_CHANGED, RESULT_READY, ENRICHED, FILLED, CORRECTED)
 
 
@@ -36,3 +38,7 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 decode = msgspec.json.Decoder(Event).decode
+
+
+def stopped_at(event: Event, cause: str) -> str:
+    return f"It failed on {event.entry!r}, and continue_on_failure is off. {cause}"

@@ -28,6 +28,9 @@ class _Stage(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     """Empty means all."""
     function: str = ""
     """`FILE.py:NAME` or `MODULE:NAME`."""
+    predicate: str = ""
+    secrets: tuple[str, ...] = ()
+    """The environment variables with credentials that those two may see."""
     continue_on_failure: bool = True
 
 
@@ -42,7 +45,6 @@ class Pipe(_Stage, kw_only=True):
     facets: Words = ()
     paths: Words = ()
     media_types: Words = ()
-    predicate: str = ""
     files: Annotated[int, msgspec.Meta(ge=0)] = 0
     """How many of a bundle's further files to send, evenly spaced."""
 
@@ -51,7 +53,6 @@ class Processor(_Stage, kw_only=True):
     source: str
     sink: str = ""
     enricher: str = ""
-    predicate: str = ""
     save: bool | tuple[Literal["facet", "tags"], ...] = False
     """True saves findings as `[enrichment]` says."""
     raise_event: str = ""
@@ -78,6 +79,7 @@ class StreamSettings(Section):
     retention_days: Annotated[float, msgspec.Meta(ge=0)] = 7.0
     kafka: dict[str, Any] = msgspec.field(default_factory=dict)
     """librdkafka's settings. With `bootstrap.servers` among them, the streams are on Kafka."""
+    kafka_timeout: Annotated[float, msgspec.Meta(gt=0, le=3600)] = 30.0
     topic_prefix: str = "corpusmill."
     pipes: dict[str, Pipe] = msgspec.field(default_factory=dict)
     processors: dict[str, Processor] = msgspec.field(default_factory=dict)
@@ -127,10 +129,13 @@ class Topology:
                     sink=pipe.stream,
                     function=pipe.function,
                     predicate=pipe.predicate,
+                    secrets=pipe.secrets,
                     continue_on_failure=pipe.continue_on_failure,
                 )
-        if any(processor.sink == ENRICHMENT_IN for processor in processors.values()):
-            processors.setdefault(SAVE, Processor(source=ENRICHMENT_IN, save=True))
+        if SAVE not in processors and any(
+            processor.sink == ENRICHMENT_IN for processor in processors.values()
+        ):
+            processors[SAVE] = Processor(source=ENRICHMENT_IN, save=True)
         self.processors = self._in_order(processors)
         """Each after those that feed it."""
 
@@ -145,7 +150,13 @@ class Topology:
         return sorted({*map(self.inlet, self.pipes), *(name for pair in ends for name in pair if name)})
 
     def readers(self, stream: str) -> list[str]:
-        return [name for name, processor in self.processors.items() if processor.source == stream]
+        """A processor also reads its own failures, when it is asked to retry."""
+        return [name for name, p in self.processors.items() if stream in (p.source, failures_of(name))]
+
+    def saved_as(self, stream: str) -> list[str] | None:
+        """How the stream's findings are saved. None leaves it to `[enrichment]`."""
+        ways = [processor.save for processor in self.processors.values() if processor.source == stream]
+        return sorted({way for save in ways if isinstance(save, tuple) for way in save}) or None
 
     def partitions(self, stream: str) -> int:
         """For a stream that is yet to be made."""
@@ -220,7 +231,7 @@ def _check_pipe(name: str, pipe: Pipe) -> None:
 
 
 def _check_processor(name: str, processor: Processor) -> None:
-    _check_names(name, processor.source.removesuffix(".failed"), processor.sink or name)
+    _check_names(name, processor.source.removesuffix(".failed"), *filter(None, [processor.sink]))
     jobs = [
         processor.enricher,
         processor.function or processor.predicate,

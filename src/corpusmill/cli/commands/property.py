@@ -100,7 +100,9 @@ def review(
         _print_rows(rows, "entry", "property", "value", "confidence", "model", "state")
         if queue["next"]:
             print(f"... of {queue['total']:,}: add --after {queue['next']}, or a higher --limit.")
-        print_next("property", "accept", corpus, rows[0]["entry"], rows[0]["property"], why="or reject")
+        print_next(
+            "property", "accept", corpus, rows[0]["entry"], rows[0]["property"], why="to confirm the first"
+        )
 
 
 @command.command

@@ -1,0 +1,154 @@
+"""Look into streams, put events into them, and read the metrics of pipes, processors and enrichers."""
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+
+from corpusmill.api.editing import checked_json, checked_limit, checked_name, editing
+from corpusmill.errors import NotFoundError, UsageError
+from corpusmill.ledger import corpora, results, runs, streams, tracks
+from corpusmill.ledger.corpora import Corpus
+from corpusmill.ledger.database import open_ledger
+from corpusmill.ledger.piping import Outlet
+from corpusmill.model import IMPORT, PASSING
+from corpusmill.streams import consuming, events
+from corpusmill.streams.brokers import open_broker
+from corpusmill.streams.topology import Topology, failures_of, listed
+
+Row = dict[str, Any]
+
+_REPEATABLE = (events.CREATED, events.MODIFIED, events.RESULT_READY)
+METRICS = {
+    streams.PIPES: ("events", "consumed"),
+    streams.FUNCTIONS: ("called", "errors", "produced"),
+    streams.ENRICHERS: (
+        *("called", "errors", "produced", "retries", "cacheHit"),
+        *("unsupported", "success", "circuitbreaker", "fatal"),
+    ),
+}
+
+
+def _corpora(name: str | None) -> list[Corpus]:
+    with open_ledger().reading() as connection:
+        return corpora.all_corpora(connection) if name is None else [corpora.get(connection, name)]
+
+
+def lag(corpus: str | None = None) -> list[Row]:
+    """For each stream and processor: the records kept, those that wait, and those that it failed on."""
+    rows = []
+    for found in _corpora(corpus):
+        with open_broker(open_ledger(), found) as broker:
+            own_failures = {failures_of(name): name for name in broker.topology.processors}
+            for stream in broker.names():
+                readers = [
+                    name for name in broker.topology.readers(stream) if name != own_failures.get(stream)
+                ]
+                kept = sum(lane.size for lane in broker.lanes(stream))
+                shared = {"corpus": found.name, "stream": stream, "records": kept}
+                for name in readers:
+                    waiting, failed = (broker.waiting(source, name) for source in (stream, failures_of(name)))
+                    sizes = {
+                        "lag": sum(lane.size for lane in waiting),
+                        "failed": sum(lane.size for lane in failed),
+                    }
+                    rows.append({**shared, "processor": name, **sizes})
+                if not readers and stream not in own_failures:
+                    rows.append({**shared, "processor": None, "lag": 0, "failed": 0})
+    return rows
+
+
+def tail(corpus: str, stream: str, limit: int = 10) -> list[Row]:
+    """The stream's last events, oldest first, each with its `partition` and `offset`."""
+    [found], rows = _corpora(corpus), []
+    with open_broker(open_ledger(), found) as broker:
+        names = broker.names()
+        if stream not in (*names, *map(failures_of, broker.topology.processors)):
+            hint = (
+                f"It has: {', '.join(names)}."
+                if names
+                else "Switch one on under [streams] in corpusmill.toml."
+            )
+            raise NotFoundError(f"{corpus} has no stream {stream!r}. {hint}")
+        for lane in broker.lanes(stream):
+            last = lane._replace(start=max(lane.start, lane.end - checked_limit(limit)))
+            for place, record in broker.read(last, limit):
+                event = consuming.read(record)
+                rows.append(
+                    {"partition": lane.partition, "offset": place, "time": 0, **msgspec.to_builtins(event)}
+                )
+    return sorted(rows, key=lambda row: (row["time"], row["offset"]))[-limit:]
+
+
+def raise_event(corpus: str, entry: str, name: str, data: Any = None) -> int:
+    """Raise an event of your own about a document. Returns how many pipes took it."""
+    name = checked_name(name, "an event")
+    with editing(corpus, entry) as (settler, id):
+        if not settler.outlet.wants(name):
+            raise UsageError(
+                f'No pipe listens for {name!r} on {corpus}. Give one the setting events = ["{name}"].'
+            )
+        return settler.outlet.send(name, [(id, {"data": checked_json(data)})])
+
+
+def backfill(corpus: str, pipe: str) -> int:
+    """Send the documents or results that exist through a pipe, as if they were new. Returns how many passed."""
+    ledger, [found] = open_ledger(), _corpora(corpus)
+    pipes = Topology(corpus).pipes
+    if pipe not in pipes:
+        raise NotFoundError(f"{corpus} has no pipe {pipe!r}. It has: {', '.join(pipes) or 'none'}.")
+    heard = listed(pipes[pipe].events)
+    name = next((name for name in _REPEATABLE if name in heard), None)
+    if name is None:
+        raise UsageError(f"Only a pipe for one of these can be backfilled: {', '.join(_REPEATABLE)}.")
+    with ledger.reading() as connection:
+        all_tracks = tracks.tracks_of(connection, found.id)
+    services = listed(pipes[pipe].services) or [service for service in all_tracks if service != IMPORT]
+    count = 0
+    for track in (
+        all_tracks[s] for s in (services if name == events.RESULT_READY else [IMPORT]) if s in all_tracks
+    ):
+        fields, after = {} if track.service == IMPORT else {"service": track.service}, 0
+        while True:
+            with ledger.changing(found.id) as change:
+                if not (rows := results.page(change.connection, track.id, after)):
+                    break
+                raised = [(row.document_id, fields) for row in rows if row.status in PASSING]
+                count += Outlet(change, found).send(name, raised, only=pipe)
+            after = rows[-1].document_id
+    return count
+
+
+def enrichment_metrics(corpus: str | None = None) -> list[Row]:
+    """The counters of each pipe, function and enricher. `name` is the one that Nuxeo AI gives it."""
+    rows = []
+    for found in _corpora(corpus):
+        topology = Topology(found.name)
+        with open_ledger().reading() as connection:
+            counted = Counter(streams.metrics(connection, found.id))
+            enrichers = [t for t in tracks.tracks_of(connection, found.id).values() if t.kind == "enricher"]
+            for track in enrichers:
+                own = runs.metrics_of(connection, track.id)
+                counted.update({(streams.ENRICHERS, track.service, name): n for name, n in own.items()})
+        subjects = {
+            *((family, subject) for family, subject, _ in counted),
+            *((streams.PIPES, name) for name in topology.pipes),
+            *((streams.ENRICHERS, track.service) for track in enrichers),
+            *(
+                (streams.ENRICHERS, p.enricher) if p.enricher else (streams.FUNCTIONS, n)
+                for n, p in topology.processors.items()
+            ),
+        }
+        rows += [
+            {
+                "corpus": found.name,
+                "family": family,
+                "subject": subject,
+                "metric": metric,
+                "name": f"nuxeo.ai.{family}.{subject}.{metric}",
+                "value": int(counted[family, subject, metric]),
+            }
+            for family, subject in sorted(subjects)
+            for metric in METRICS[family]
+        ]
+    return rows

@@ -1,0 +1,129 @@
+"""What can be asked. Each kind of index gets it parsed, so no typed text reaches it as syntax."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from corpusmill.enrichment.choosing import as_list
+from corpusmill.enrichment.rules import folded
+from corpusmill.errors import UsageError
+
+ANY = "*"
+MAX_LENGTH = 1000
+MAX_TERMS = 64
+MAX_VALUES = 500
+MAX_DEPTH = 10_000
+"""How far down the hits a page may end."""
+
+_TERM = re.compile(r'(-?)(?:["“”„]([^"“”]*)["“”]?|([^\s"“”„]+))')
+
+
+class Term(NamedTuple):
+    text: str
+    """A word, or words in a row."""
+    prefix: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    wanted: list[list[Term]] = field(default_factory=list)
+    """A document needs one term of each."""
+    unwanted: list[Term] = field(default_factory=list)
+    label: str | None = None
+    model: str | None = None
+    min_confidence: float | None = None
+    marks: list[list[str]] = field(default_factory=list)
+    """A document needs one mark of each."""
+    absent_marks: list[str] = field(default_factory=list)
+
+    @property
+    def filters_labels(self) -> bool:
+        return (self.label, self.model, self.min_confidence) != (None, None, None)
+
+
+class Hit(NamedTuple):
+    id: int
+    score: float
+    snippet: str
+    highlights: list[tuple[int, int]]
+
+
+def mark(kind: str, *parts: object) -> str:
+    """An exact fact about a document, such as `tag=dog` or `property=year=2020`."""
+    return "=".join((kind, *map(str, parts)))
+
+
+def value_mark(name: str, value: object) -> str:
+    return mark("value", name, folded(value))
+
+
+def question_of(
+    query: str,
+    *,
+    label: str | None = None,
+    model: str | None = None,
+    min_confidence: float | None = None,
+    filled: str | None = None,
+    corrected: str | None = None,
+    tag: str | None = None,
+    type: str | None = None,
+    where: Mapping[str, Any] | None = None,
+) -> Question:
+    if min_confidence is not None and not 0 <= min_confidence <= 100:
+        raise UsageError("A confidence runs from 0 to 1, or as a percentage to 100.")
+    exact = {
+        "filled": filled,
+        "corrected": corrected,
+        "tag": tag and folded(tag),
+        "type": type and folded(type),
+    }
+    marks, absent = [[mark(kind, value)] for kind, value in exact.items() if value], []
+    for name, wanted in (where or {}).items():
+        if values := as_list(wanted):
+            marks.append(
+                [mark("has", name)] if wanted == ANY else [value_mark(name, value) for value in values]
+            )
+        else:
+            absent.append(mark("has", name))
+    texts = [query, label or "", model or "", *absent, *(text for group in marks for text in group)]
+    if len(texts) > MAX_VALUES or any(
+        len(text) > MAX_LENGTH or re.search("[\ud800-\udfff]", text) for text in texts
+    ):
+        raise UsageError(
+            f"A search has up to {MAX_VALUES} filters, and {MAX_LENGTH:,} valid characters in each part."
+        )
+    wanted, unwanted = _terms(query)
+    return Question(
+        wanted=wanted,
+        unwanted=unwanted,
+        label=folded(label) if label else None,
+        model=model or None,
+        min_confidence=min_confidence / 100 if min_confidence and min_confidence > 1 else min_confidence,
+        marks=marks,
+        absent_marks=absent,
+    )
+
+
+def _terms(query: str) -> tuple[list[list[Term]], list[Term]]:
+    wanted: list[list[Term]] = []
+    unwanted: list[Term] = []
+    found = _TERM.findall(query)
+    if len(found) > MAX_TERMS:
+        raise UsageError(f"A query has at most {MAX_TERMS} words and phrases.")
+    operator = ""
+    for minus, phrase, word in found:
+        if word in ("AND", "OR", "NOT") and not minus and len(found) > 1:
+            operator = word
+        elif re.search(r"[^\W_]", phrase or word):
+            term = Term(phrase or word.rstrip("*"), word.endswith("*"))
+            if minus or operator == "NOT":
+                unwanted.append(term)
+            elif operator == "OR" and wanted:
+                wanted[-1].append(term)
+            else:
+                wanted.append([term])
+            operator = ""
+    if query.strip(" *") and not (wanted or unwanted):
+        raise UsageError(f"{query!r} holds no word to search for.")
+    return wanted, unwanted
