@@ -5,6 +5,17 @@ from dataclasses import dataclass, field
 from corpusmill.sources.model import Filters
 
 
+@dataclass(frozen=True)
+class Output:
+    """A place that gets one service's outputs as files while the run goes on."""
+
+    url: str
+    extension: str = ""
+    service: str = ""
+    check_target: bool = False
+    """Skip the documents whose output it already has."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request:
     source: str
@@ -22,6 +33,8 @@ class Request:
     """None keeps those that the source was last read with."""
     allow_removal: bool = False
     """Go ahead even if most of the corpus has left its source."""
+    output: Output | None = None
+    stop_on_error: bool = False
     workers: int | None = None
     scheduler: str | None = None
     timeout: float | None = None

@@ -1,7 +1,7 @@
 """Run a session's services: one task for each service and partition, linked by their prerequisites."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from dask.base import annotate
 from corpusmill import lineup, planning
 from corpusmill.enrichers import budget
 from corpusmill.errors import UnavailableError
-from corpusmill.flows import merge
+from corpusmill.flows import merge, run_outputs
 from corpusmill.flows.pump import Pump, Step
 from corpusmill.flows.session import Session
 from corpusmill.ledger import commits, tracks
@@ -25,17 +25,22 @@ from corpusmill.work import Assignment, Order, Summary
 # Results can be queued again during a run: by a rerun, an edit, or a property that a service found.
 _PASSES = 3
 
+Committed = Callable[[Summary], None]
+
 
 def run_services(session: Session, pump: Pump) -> None:
+    committed = run_outputs.before_services(session)
     for _ in range(_PASSES):
         for names, limit in planning.waves(session.services):
-            _run_wave(session, pump, names, limit)
+            _run_wave(session, pump, names, limit, committed)
         if session.failures or not session.unfinished():
             break
     session.stop_if_failed()
 
 
-def _run_wave(session: Session, pump: Pump, names: list[str], limit: int | None) -> None:
+def _run_wave(
+    session: Session, pump: Pump, names: list[str], limit: int | None, committed: Committed
+) -> None:
     services = [session.services[name] for name in names if not _is_stopped(session, name)]
     assignments = lineup.align(session.ledger, session.corpus.id, session.registry, services)
     unfinished = session.unfinished()
@@ -49,7 +54,7 @@ def _run_wave(session: Session, pump: Pump, names: list[str], limit: int | None)
         for name, assignment in assignments.items():
             if planner.queued[name]:
                 ready[name] = _prepare(session, assignment, planner.queued[name], slots, stack)
-        pump.run(_submit(session, planner, ready), window=limit if slots == limit else None)
+        pump.run(_submit(session, planner, ready, committed), window=limit if slots == limit else None)
     unfinished = session.unfinished()
     for name, assignment in assignments.items():
         if assignment.service.kind == "aggregator" and name in unfinished and not _is_stopped(session, name):
@@ -79,7 +84,7 @@ def _prepare(
 
 
 def _submit(
-    session: Session, planner: Planner, assignments: Mapping[str, Assignment]
+    session: Session, planner: Planner, assignments: Mapping[str, Assignment], committed: Committed
 ) -> Iterator[list[Step]]:
     for number, partition in enumerate(planner, 1):
         going = [name for name in assignments if not _is_stopped(session, name)]
@@ -94,14 +99,22 @@ def _submit(
             with annotate(**({"resources": needs} if (needs := assignment.service.needs) else {})):
                 upstream = [futures[source] for source in assignment.sources if source in futures]
                 futures[name] = task.submit(msgspec.msgpack.encode(order), upstream)
-            commit = partial(_commit, session, planner, assignment, partition.as_of, partition.mean_weight)
+            commit = partial(
+                _commit, session, planner, assignment, partition.as_of, partition.mean_weight, committed
+            )
             steps.append(Step(name, futures[name], commit))
         if steps:
             yield steps
 
 
 def _commit(
-    session: Session, planner: Planner, assignment: Assignment, as_of: int, mean_weight: float, result: bytes
+    session: Session,
+    planner: Planner,
+    assignment: Assignment,
+    as_of: int,
+    mean_weight: float,
+    committed: Committed,
+    result: bytes,
 ) -> None:
     summary = msgspec.msgpack.decode(result, type=Summary)
     name, run_id = summary.service, session.run_id
@@ -115,3 +128,4 @@ def _commit(
     session.advance(name, len(summary.fresh) + len(summary.kept))
     if summary.failure:
         session.fail(name, summary.failure)
+    committed(summary)

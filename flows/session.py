@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from corpusmill import lineup
 from corpusmill.errors import CancelledError, CorpusmillError, LockedError, UnavailableError, UsageError
-from corpusmill.flows import binding, survey
+from corpusmill.flows import binding, output_guard, survey
 from corpusmill.flows.request import Request
 from corpusmill.ledger import corpora, reports, resources, runs, tracks
 from corpusmill.ledger.corpora import Corpus
@@ -201,7 +201,10 @@ def _prepare(ledger: Ledger, target: binding.Target, request: Request, watcher: 
     services = _services(ledger, before, request, registry)
     store = places.configured_store()
     listings = {
-        url: survey.list_source(url, filters, [store] if store else []) for url, filters in wanted.items()
+        url: survey.list_source(
+            url, filters, [*filter(None, [store]), *output_guard.places_in(ledger, url, request)]
+        )
+        for url, filters in wanted.items()
     }
 
     if before is None:

@@ -1,46 +1,136 @@
 """Write a service's results to any place."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike, fspath
+from pathlib import PurePosixPath
 from typing import Any
 
-from corpusmill.api.reports import track_of
-from corpusmill.api.resources import export_resource
-from corpusmill.document import Document
+from sqlalchemy import Connection
+
 from corpusmill.errors import UsageError
-from corpusmill.exporting.bundles import as_files
-from corpusmill.exporting.destination import Destination
-from corpusmill.ledger import contents, corpora, results, tracks
-from corpusmill.ledger.database import open_ledger
-from corpusmill.ledger.documents import entries_of
-from corpusmill.model import IMPORT, PASSING
-from corpusmill.output_names import OutputNames
+from corpusmill.exporting import formats
+from corpusmill.exporting.rows import Tally
+from corpusmill.exporting.selection import Selection, selection_of
+from corpusmill.exporting.spreadsheets import csv_chunks
+from corpusmill.flows import exporting
+from corpusmill.flows.export_session import ExportSession, open_export
+from corpusmill.flows.session import Watcher
+from corpusmill.ledger import reports
+from corpusmill.ledger.counters import Path
+from corpusmill.ledger.naming import path_of, track_of
+from corpusmill.ledger.tracks import Track
+from corpusmill.store.filesystems import normalise
+
+_REPORT_COLUMNS = ("severity", "category", "what", "documents", "messages")
 
 
 def export(
-    corpus: str, service: str, destination: str | PathLike[str], *, format: str = "files"
+    corpus: str,
+    service: str,
+    destination: str | PathLike[str],
+    *,
+    format: str | None = None,
+    status: Sequence[str] = (),
+    message: str | None = None,
+    where: Mapping[str, Any] | None = None,
+    search: str | None = None,
+    entries: Sequence[str] = (),
+    overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    watcher: Watcher | None = None,
 ) -> dict[str, Any]:
-    """Write the current `ok` and `warning` results as `DESTINATION/ENTRY.EXT`."""
-    if format != "files":
-        raise UsageError(f"{format!r} is no export format. They are: files.")
-    place, written = Destination(fspath(destination)), 0
-    with open_ledger().reading() as connection:
-        found = corpora.get(connection, corpus)
-        track, imported = track_of(connection, found, service), tracks.get(connection, found, IMPORT)
-        if track.kind == "aggregator":
-            url = export_resource(corpus, service, place.url)
-            return {"destination": url, "documents": found.documents, "left_out": {}}
-        names = OutputNames(ignore_case=place.ignores_case())
-        for rows in results.scan(connection, track.id):
-            entries = entries_of(connection, [row.document_id for row in rows])
-            for row, content in contents.read(found, (row for row in rows if row.state in PASSING)):
-                entry = entries[row.document_id]
+    """Write the current `ok` and `warning` results, or a selection, by default as `DESTINATION/ENTRY.EXT`.
 
-                def source(id: int = row.document_id) -> Document | None:
-                    read = contents.read(found, results.fetch(connection, imported.id, [id]).values())
-                    return next((Document("", bundle) for _, bundle in read), None)
+    Returns `destination`, how many `documents` were written, those `left_out` by reason, and the `run`.
+    """
+    url = normalise(fspath(destination))
+    name, selection = formats.format_named(format, url), selection_of(status, message, where, search, entries)
+    with open_export(corpus, workers=workers, scheduler=scheduler, watcher=watcher) as session:
+        with session.ledger.reading() as connection:
+            track = track_of(connection, session.corpus, service)
+        if name == formats.REPORT:
+            url, tally = _export_report(session, track, url, selection, overwrite)
+        elif track.kind == "aggregator" and formats.FORMATS[name].outputs:
+            url, tally = _export_resource(session, track, url, format, selection, overwrite)
+        else:
+            _check_format(track, name)
+            tally = exporting.export(
+                session, track, formats.FORMATS[name], url, selection, overwrite=overwrite
+            )
+    left_out = dict((+tally.left_out).most_common())
+    return {
+        "destination": url,
+        "documents": tally.documents,
+        "left_out": left_out,
+        "run": session.recorded_run,
+    }
 
-                for name, data in as_files(Document(entry, content), names.stem(entry), source).items():
-                    place.write(name, data)
-                written += 1
-    left_out = {"not ok or warning": found.documents - written} if found.documents > written else {}
-    return {"destination": place.url, "documents": written, "left_out": left_out}
+
+def _check_format(track: Track, name: str) -> None:
+    if formats.FORMATS[name].versions and track.kind == "enricher":
+        raise UsageError(f"{track.service} makes no RDF. Export its findings as jsonl, or with properties.")
+
+
+def _export_resource(
+    session: ExportSession, track: Track, url: str, format: str | None, selection: Selection, overwrite: bool
+) -> tuple[str, Tally]:
+    from corpusmill.api.resources import open_resource
+
+    if selection != Selection() or (format and formats.format_named(format, url) != formats.FILES.name):
+        raise UsageError(
+            f"{track.service} makes one resource for the whole corpus, which is exported as it is. "
+            "Leave out the format and the selection."
+        )
+    resource = open_resource(session.corpus.name, track.service)
+    signature = session.registry.services.get(track.service)
+    stated = PurePosixPath(signature.resource if signature else "")
+    name = stated.name if stated.suffix else (stated.name or track.service) + resource.extension
+    with exporting.single_file(session, url, name, (track.service, formats.FILES.name), overwrite) as (
+        url,
+        file,
+    ):
+        resource.write(file)
+    return url, Tally(resource.documents, Counter({"with no part in it": resource.left_out}))
+
+
+def _export_report(
+    session: ExportSession, track: Track, url: str, selection: Selection, overwrite: bool
+) -> tuple[str, Tally]:
+    if selection != Selection(message=selection.message):
+        raise UsageError("A report is of the whole corpus. Only --message narrows it, to one of its levels.")
+    path = path_of(selection.message.split(":", 2) if selection.message else ())
+    with session.ledger.reading() as connection:
+        top = reports.severities(connection, track, session.corpus.documents)
+        rows = _report_rows(connection, track, (), top, path)
+        url = _write_table(session, track, url, formats.REPORT, _REPORT_COLUMNS, rows, overwrite)
+        return url, Tally(reports.size_of(connection, track, path))
+
+
+def _report_rows(
+    connection: Connection, track: Track, above: Path, level: list[reports.Row], wanted: Path
+) -> Iterator[tuple[Any, ...]]:
+    for row in level:
+        path = (*above, row["name"])
+        if path[: len(wanted)] == wanted[: len(path)]:
+            yield *path, *[""] * (3 - len(path)), row["documents"], row["messages"]
+            if len(path) < 3:
+                yield from _report_rows(
+                    connection, track, path, reports.children(connection, track, path), wanted
+                )
+
+
+def _write_table(
+    session: ExportSession,
+    track: Track,
+    url: str,
+    format: str,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    overwrite: bool,
+) -> str:
+    name = f"{track.service}-{format}.csv"
+    with exporting.single_file(session, url, name, (track.service, format), overwrite) as (url, file):
+        file.writelines(csv_chunks(header, rows))
+    return url

@@ -6,6 +6,7 @@ from typing import Any
 
 from corpusmill.api import reports
 from corpusmill.errors import CorpusmillError, LockedError
+from corpusmill.flows import run_outputs
 from corpusmill.flows.request import Request
 from corpusmill.flows.requeueing import queue_rerun, services_to_rerun
 from corpusmill.flows.session import Watcher, open_session
@@ -33,6 +34,11 @@ def run(
     filters: Filters | None = None,
     allow_removal: bool = False,
     read_source: bool = True,
+    output: str | PathLike[str] | None = None,
+    output_extension: str = "",
+    output_service: str = "",
+    check_target: bool = False,
+    stop_on_error: bool = False,
     watcher: Watcher | None = None,
 ) -> Report:
     """Import what is new or changed, run what is missing, and return the corpus's report."""
@@ -50,6 +56,8 @@ def run(
         filters=filters,
         allow_removal=allow_removal,
         read_source=read_source,
+        output=run_outputs.output_of(output, output_extension, output_service, check_target),
+        stop_on_error=stop_on_error,
     )
     return perform(request, watcher)
 
@@ -62,11 +70,13 @@ def import_source(source: str | PathLike[str], **arguments: Any) -> Report:
 def perform(request: Request, watcher: Watcher | None = None) -> Report:
     """The report also has `corpus`, and `run`, which is None where there was nothing to do."""
     with open_session(request, watcher) as session:
+        run_outputs.before_run(session)
         if session.has_work():
             from corpusmill.flows.launch import launch
 
             name = session.corpus.name
             launch("corpusmill.flows.process:process", session, source=name, services=list(session.services))
+        run_outputs.after_run(session)
     return {"corpus": session.corpus.name, "run": session.recorded_run, **reports.report(session.corpus.name)}
 
 

@@ -75,3 +75,18 @@ class Reader:
             with watching() as watcher:
                 result = run(source, allow_removal=True, watcher=watcher, **arguments)
         print_run(result, json=json)
+
+
+@Parameter(name="*", group="Output")
+@dataclass(kw_only=True)
+class Writer:
+    output: str | None = None
+    """A folder or URL that gets each document's output while the run goes on."""
+    output_extension: str = ""
+    """The extension of those files. With xmi they are UIMA's XMI."""
+    output_service: str = ""
+    """Whose outputs they are. By default the last --service, or else the first converter."""
+    check_target: Flag = False
+    """Skip the documents whose output is already there."""
+    stop_on_error: Annotated[bool, Parameter(negative="--ignore-errors")] = False
+    """Stop the run at the first document that ends as error or fatal."""

@@ -19,7 +19,9 @@ _IMAGE_LINKS = {
 _IMAGE_ENDINGS = ("", ".png", ".jpg", ".jpeg", ".svg", ".gif", ".pdf", ".eps", ".ps")
 
 
-def as_files(doc: Document, stem: str, source: Callable[[], Document | None]) -> dict[str, bytes]:
+def as_files(
+    doc: Document, stem: str, source: Callable[[], Document | None], extension: str = ""
+) -> dict[str, bytes]:
     """By name, the main file last. `source` gives the imported bundle, in which images are looked for."""
     folder = f"{stem}_files"
     carried = {name: doc.files[name] for name in doc.content.files or ()}
@@ -40,7 +42,7 @@ def as_files(doc: Document, stem: str, source: Callable[[], Document | None]) ->
             return match[0]
 
         data = links.sub(relink, data)
-    return {**files, stem + ending(doc.media_type): data}
+    return {**files, stem + (extension or ending(doc.media_type)): data}
 
 
 def _find(files: Mapping[str, bytes], folder: str, target: str) -> str | None:

@@ -3,15 +3,17 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from corpusmill.errors import UsageError
-from corpusmill.store.filesystems import is_local, local_path, normalise, open_place, reaching
+from corpusmill.errors import UnavailableError, UsageError
+from corpusmill.store.filesystems import is_local, normalise, open_place, reaching
 
 _UNFINISHED = ".corpusmill-unfinished-"
+STAGING = ".corpusmill-staging"
+"""Holds an export's files until all are there. Readers of folders skip a name that starts with a dot."""
 
 
 class Destination:
@@ -19,23 +21,20 @@ class Destination:
 
     def __init__(self, url: str) -> None:
         self.url = normalise(url)
-        self._is_local = is_local(self.url)
-        if self._is_local:
-            self._root = local_path(self.url)
-        else:
-            self._filesystem, self._root = open_place(self.url)
+        self.is_local = is_local(self.url)
+        self._filesystem, self._root = open_place(self.url)
         self._folders: set[str] = set()
 
     def url_of(self, name: str) -> str:
         return f"{self.url}/{name}"
 
     def _path(self, name: str) -> str:
-        return f"{self._root}/{name}"
+        return f"{self._root}/{name}" if name else self._root
 
     def _make_folder_of(self, path: str) -> str:
         folder = path.rpartition("/")[0]
         if folder not in self._folders:
-            if self._is_local:
+            if self.is_local:
                 os.makedirs(folder, exist_ok=True)
             elif not self.url.startswith("s3://"):
                 self._filesystem.makedirs(folder, exist_ok=True)
@@ -47,12 +46,12 @@ class Destination:
         path, url = self._path(name), self.url_of(name)
         with reaching(url):
             folder = self._make_folder_of(path)
-        draft = f"{folder if self._is_local else tempfile.gettempdir()}/{_UNFINISHED}{secrets.token_hex(8)}"
+        draft = f"{folder if self.is_local else tempfile.gettempdir()}/{_UNFINISHED}{secrets.token_hex(8)}"
         try:
-            with reaching(url if self._is_local else draft), open(draft, "xb") as file:
+            with reaching(url if self.is_local else draft), open(draft, "xb") as file:
                 yield file
             with reaching(url):
-                if self._is_local:
+                if self.is_local:
                     os.replace(draft, path)
                 else:
                     self._filesystem.put_file(draft, path)
@@ -67,23 +66,68 @@ class Destination:
 
     def read(self, name: str) -> bytes | None:
         with reaching(self.url_of(name)), suppress(FileNotFoundError):
-            if self._is_local:
+            if self.is_local:
                 return Path(self._path(name)).read_bytes()
             return bytes(self._filesystem.cat_file(self._path(name)))
         return None
 
     def remove(self, name: str) -> None:
         with reaching(self.url_of(name)), suppress(FileNotFoundError):
-            if self._is_local:
+            if self.is_local:
                 os.unlink(self._path(name))
             else:
                 self._filesystem.rm_file(self._path(name))
 
-    def names(self, folder: str = "") -> list[str]:
-        """What lies directly in the destination, or in one of its folders."""
-        path = self._path(folder).rstrip("/")
+    def move(self, name: str, new_name: str) -> None:
+        with reaching(self.url_of(new_name)):
+            self._make_folder_of(self._path(new_name))
+            if self.is_local:
+                os.replace(self._path(name), self._path(new_name))
+            else:
+                self._filesystem.mv(self._path(name), self._path(new_name))
+
+    @contextmanager
+    def staging(self) -> Iterator[None]:
+        """Around the use of the `STAGING` folder, which a killed export may have left behind."""
+        self._remove_staging()
+        try:
+            yield
+        except BaseException:
+            with suppress(UnavailableError):
+                self._remove_staging()
+            raise
+        self._remove_staging()
+
+    def _remove_staging(self) -> None:
+        self._folders.clear()
         with reaching(self.url), suppress(FileNotFoundError):
-            if not self._is_local:
+            self._filesystem.invalidate_cache()
+            self._filesystem.rm(self._path(STAGING), recursive=True)
+
+    def is_file(self, name: str) -> bool:
+        with reaching(self.url_of(name)):
+            return bool(self._filesystem.isfile(self._path(name)))
+
+    def has(self, name: str) -> bool:
+        with reaching(self.url_of(name)):
+            return bool((os.path if self.is_local else self._filesystem).exists(self._path(name)))
+
+    def read_ranges(self, name: str, ranges: Iterable[tuple[int, int]]) -> list[bytes]:
+        """Each range is a start and an end."""
+        with reaching(self.url_of(name)):
+            return [self._filesystem.cat_file(self._path(name), start, end) for start, end in ranges]
+
+    def modified(self, name: str) -> float:
+        """When the file, or any file in the folder, was last changed."""
+        with reaching(self.url_of(name)):
+            paths = self._filesystem.find(self._path(name))
+            return float(max((self._filesystem.modified(path).timestamp() for path in paths), default=0))
+
+    def names(self) -> list[str]:
+        """What lies directly in the destination."""
+        path = self._root
+        with reaching(self.url), suppress(FileNotFoundError):
+            if not self.is_local:
                 self._filesystem.invalidate_cache(path)
                 listed = self._filesystem.ls(path, detail=False)
                 return sorted(name.rstrip("/").rpartition("/")[2] for name in listed)
@@ -94,9 +138,15 @@ class Destination:
 
     def ignores_case(self) -> bool:
         """Whether `a` and `A` are one file here, as on a Mac's disk. A server that may is taken to."""
-        if not self._is_local:
+        if not self.is_local:
             return not self.url.startswith("s3://")
         with reaching(self.url):
-            self._make_folder_of(self._path(""))
+            self._make_folder_of(self._path(_UNFINISHED))
             with tempfile.NamedTemporaryFile(dir=self._root, prefix=_UNFINISHED) as probe:
                 return os.path.exists(self._path(os.path.basename(probe.name).upper()))
+
+
+def split(url: str) -> tuple[Destination, str]:
+    """The folder that a normalised place is in, and its name there."""
+    folder, _, name = url.rpartition("/")
+    return Destination(f"{folder}/"), name

@@ -1,17 +1,51 @@
-from corpusmill.cli.options import Json
+from corpusmill.cli.options import Flag, Json, Scheduler, Workers
 from corpusmill.cli.output import print_json
+from corpusmill.cli.selecting import Selector, print_left_out
 
 
 def command(
-    corpus: str, service: str, destination: str, /, *, format: str = "files", json: Json = False
+    corpus: str,
+    service: str,
+    destination: str,
+    /,
+    *,
+    format: str | None = None,
+    selector: Selector | None = None,
+    overwrite: Flag = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    json: Json = False,
 ) -> None:
-    """Write a service's results to a folder or URL."""
-    from corpusmill.api.exports import export
+    """Write a service's current results, or an aggregator's resource, to a folder or URL.
 
-    result = export(corpus, service, destination, format=format)
+    Parameters
+    ----------
+    destination
+        A folder. One that ends in the format's extension, such as out.parquet, is a single file.
+    format
+        files (the default), jsonl, parquet, xmi, nquads, turtle, rdfxml, properties, csv, xmp, report or
+        metrics.
+    overwrite
+        Also replace files that this export did not write.
+    """
+    from corpusmill.api.exports import export
+    from corpusmill.cli.progress import watching
+
+    with watching() as watcher:
+        result = export(
+            corpus,
+            service,
+            destination,
+            format=format,
+            overwrite=overwrite,
+            workers=workers,
+            scheduler=scheduler,
+            watcher=watcher,
+            **(selector or Selector()).arguments(),
+        )
     if json:
         print_json(result)
     else:
-        print(f"Exported {result['documents']:,} documents to {result['destination']}.")
-        for reason, count in result["left_out"].items():
-            print(f"Left out {count:,}: {reason}")
+        count = result["documents"]
+        print(f"Exported {count:,} document{'s' * (count != 1)} to {result['destination']}")
+        print_left_out(result["left_out"])

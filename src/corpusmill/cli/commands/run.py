@@ -1,9 +1,10 @@
+from dataclasses import asdict
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from corpusmill.cli.options import Json, Memory, Scheduler, Timeout, Workers
-from corpusmill.cli.reading import Reader
+from corpusmill.cli.reading import Reader, Writer
 
 
 def command(
@@ -12,6 +13,7 @@ def command(
     *,
     service: list[str] | None = None,
     reader: Reader | None = None,
+    writer: Writer | None = None,
     read_source: Annotated[bool, Parameter(name="--import", negative="--no-import")] = True,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -39,4 +41,5 @@ def command(
         scheduler=scheduler,
         timeout=timeout,
         memory=memory,
+        **asdict(writer or Writer()),
     )

@@ -1,0 +1,161 @@
+"""An export's run. It only reads the corpus, so other runs go on writing. It needs no Prefect."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, NamedTuple
+
+from corpusmill.errors import CancelledError, CorpusmillError, LockedError, UsageError
+from corpusmill.exporting.destination import Destination, split
+from corpusmill.exporting.settings import ExportSettings
+from corpusmill.flows.request import Request
+from corpusmill.flows.session import Session, Watcher
+from corpusmill.ledger import corpora, deliveries, runs
+from corpusmill.ledger.corpora import Corpus
+from corpusmill.ledger.database import Ledger, open_ledger
+from corpusmill.ledger.locks import corpus_lock
+from corpusmill.settings import RunSettings, parse_size
+
+_CHECK_IN_SECONDS = 1.0
+
+
+class Partition(NamedTuple):
+    work: Callable[[], Any]
+    """Runs on a worker, so it must pickle."""
+    commit: Callable[[Any], None]
+    """Called in the flow's thread with what the work returned."""
+    documents: int
+
+
+Spread = Callable[[str, Iterable[Partition]], None]
+"""Runs the partitions of a named step."""
+
+
+class ExportSession(Session):
+    def __init__(
+        self, ledger: Ledger, corpus: Corpus, request: Request, watcher: Watcher, stack: ExitStack
+    ) -> None:
+        super().__init__(ledger, corpus, request, watcher)
+        self.settings = ExportSettings.load()
+        self.always_flow = False
+        self.body: Callable[[Spread], None] = lambda _: None
+        """What the `export` flow does for this session."""
+        self._stack = stack
+        self._next_check_in = 0.0
+
+    @property
+    def run_id(self) -> int:
+        if self._run_id is None:
+            with self.ledger.writing() as connection:
+                run_id = runs.start(connection, self.corpus.id, runs.EXPORT, self.watcher.reserved_run)
+                # Before anyone can see the run, or it would be taken for a dead one.
+                self._stack.enter_context(corpus_lock(self.ledger, runs.lock_name(run_id)))
+            self._run_id = run_id
+            self.watcher.started(run_id)
+        return self._run_id
+
+    def carry_out(self, body: Callable[[Spread], None], documents: int, size: int) -> None:
+        """As a Prefect flow on Dask if it is large, or a cluster is named; otherwise in this process."""
+        large = documents >= self.settings.flow_from_documents or size >= parse_size(
+            self.settings.flow_from_size
+        )
+        if documents and (large or self.always_flow or self.request.scheduler):
+            from corpusmill.flows.launch import launch
+
+            self.body = body
+            launch("corpusmill.flows.export:export", self)
+        else:
+            body(self._in_threads)
+
+    def _in_threads(self, step: str, partitions: Iterable[Partition]) -> None:
+        slots = self.request.workers or RunSettings.load().workers or os.cpu_count() or 1
+        under_way: deque[tuple[Partition, Future[Any]]] = deque()
+
+        def commit_oldest() -> None:
+            partition, future = under_way.popleft()
+            partition.commit(future.result())
+            self.advance(step, partition.documents)
+            self.look_for_cancel()
+
+        self.look_for_cancel()
+        pool = ThreadPoolExecutor(slots)
+        try:
+            for partition in partitions:
+                under_way.append((partition, pool.submit(partition.work)))
+                if len(under_way) > slots:
+                    commit_oldest()
+            while under_way:
+                commit_oldest()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def look_for_cancel(self) -> None:
+        """Also publishes the progress."""
+        if time.monotonic() >= self._next_check_in:
+            self.check_in()
+            self._next_check_in = time.monotonic() + _CHECK_IN_SECONDS
+        self.stop_if_cancelled()
+
+    def hold(self, url: str, *, is_file: bool = False) -> None:
+        """Be the only export that writes there, and keep a new place in a source out of its imports."""
+        try:
+            self._stack.enter_context(corpus_lock(self.ledger, f"export/{url}"))
+        except LockedError:
+            raise LockedError(f"Another export is writing to {url}. Wait for it.") from None
+        with self.ledger.reading() as connection:
+            sources = corpora.sources_of(connection, self.corpus.id)
+        if any(url.startswith(f"{source.url}/") for source in sources):
+            folder, name = split(url)
+            if not (folder.has(name) if is_file else Destination(url).names()):
+                with self.ledger.writing() as connection:
+                    deliveries.add_place(connection, url)
+
+    def ensure_shared(self, destination: Destination, name: str) -> None:
+        """A worker on another machine would leave its files on its own disk."""
+        if destination.is_local and not destination.has(name):
+            raise CorpusmillError(
+                f"A worker wrote {destination.url_of(name)}, but it is not on this machine. "
+                "Export to a folder that all workers share, or to a URL."
+            )
+
+
+@contextmanager
+def open_export(
+    corpus: str, *, workers: int | None = None, scheduler: str | None = None, watcher: Watcher | None = None
+) -> Iterator[ExportSession]:
+    if workers is not None and workers < 1:
+        raise UsageError("There must be at least one worker.")
+    ledger = open_ledger()
+    with ledger.reading() as connection:
+        found = corpora.get(connection, corpus)
+    request = Request(
+        source=corpus, kind=runs.EXPORT, read_source=False, workers=workers, scheduler=scheduler
+    )
+    with ExitStack() as stack:
+        session = ExportSession(ledger, found, request, watcher or Watcher(), stack)
+        try:
+            yield session
+        except (CancelledError, KeyboardInterrupt):
+            session._end(runs.CANCELLED)
+            raise
+        except BaseException as error:
+            session._end(runs.FAILED, str(error) or type(error).__name__)
+            raise
+        session._end(runs.COMPLETED)
+
+
+def end_if_dead(ledger: Ledger, run_id: int) -> bool:
+    """An export whose process was killed no longer holds its lock."""
+    with (
+        suppress(LockedError),
+        corpus_lock(ledger, runs.lock_name(run_id), patience=0),
+        ledger.writing() as connection,
+    ):
+        if runs.get(connection, run_id).state == runs.RUNNING:
+            ending = {"finished": time.time(), "error": "Its process ended before it did."}
+            runs.save(connection, run_id, state=runs.CRASHED, **ending)
+        return True
+    return False

@@ -1,0 +1,45 @@
+"""Keep the places that hold outputs out of every import."""
+
+from sqlalchemy import select
+
+from corpusmill.errors import UsageError
+from corpusmill.exporting.destination import Destination
+from corpusmill.flows.request import Request
+from corpusmill.ledger import deliveries
+from corpusmill.ledger.database import Ledger
+from corpusmill.ledger.schema.core import sources, units
+
+
+def places_in(ledger: Ledger, source: str, request: Request) -> list[str]:
+    """The output places inside a source, the request's own included. One that is gone is forgotten."""
+    with ledger.reading() as connection:
+        known = deliveries.places(connection)
+    own = request.output.url if request.output else None
+    if own is not None:
+        _check(ledger, source, own)
+    inside = [url for url in known if url.startswith(f"{source}/") and url != own]
+    gone = [url for url in inside if not Destination(url).has("")]
+    if gone or (own and own not in known):
+        with ledger.writing() as connection:
+            for url in gone:
+                deliveries.forget_place(connection, url)
+            if own:
+                deliveries.add_place(connection, own)
+    return [url for url in (*inside, own) if url and url not in gone]
+
+
+def _check(ledger: Ledger, source: str, place: str) -> None:
+    if f"{source}/".startswith(f"{place.rstrip('/')}/"):
+        raise UsageError(
+            f"The output place {place} holds the source, so outputs would mix with inputs. "
+            f"Give them a folder of their own, such as {place.rstrip('/')}/output."
+        )
+    if place.startswith(f"{source}/"):
+        read_there = units.c.path.startswith(f"{place.removeprefix(f'{source}/')}/", autoescape=True)
+        query = select(units.c.path).join(sources, sources.c.id == units.c.source_id)
+        with ledger.reading() as connection:
+            if path := connection.scalar(query.where(sources.c.url == source, read_there).limit(1)):
+                raise UsageError(
+                    f"The output place {place} holds documents that have been imported, such as {path}. "
+                    "Give the outputs a folder of their own."
+                )
