@@ -104,6 +104,16 @@ class Destination:
             self._filesystem.invalidate_cache()
             self._filesystem.rm(self._path(STAGING), recursive=True)
 
+    def sync(self, names: Iterable[str]) -> None:
+        """See that these files outlast a power cut. A server has seen to that before it answered."""
+        for path in [*map(self._path, names), self._root] if self.is_local else ():
+            with reaching(self.url):
+                handle = os.open(path, os.O_RDONLY)
+                try:
+                    os.fsync(handle)
+                finally:
+                    os.close(handle)
+
     def is_file(self, name: str) -> bool:
         with reaching(self.url_of(name)):
             return bool(self._filesystem.isfile(self._path(name)))

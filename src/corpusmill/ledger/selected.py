@@ -126,6 +126,11 @@ def digests(connection: Connection, track: Track, ids: Sequence[int]) -> dict[in
     return dict(select_by_id(connection, query, results.c.document_id, ids))
 
 
+def run_ids(connection: Connection, track: Track, ids: Sequence[int]) -> dict[int, int | None]:
+    query = select(results.c.document_id, results.c.run_id).where(results.c.track_id == track.id)
+    return dict(select_by_id(connection, query, results.c.document_id, ids))
+
+
 def add_outputs(connection: Connection, rows: Sequence[Row], tracks: Sequence[Track]) -> None:
     ids = [row.id for row in rows]
     found = {track.service: addresses(connection, track, ids) for track in tracks}

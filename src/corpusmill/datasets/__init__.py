@@ -1,0 +1,1 @@
+"""Training sets: their definition, their records and their files. Nothing here opens the ledger."""
