@@ -1,7 +1,6 @@
 """What the `enrich` flow does."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import count
 
@@ -39,12 +38,19 @@ def enrich_corpus(corpus: str, services: Sequence[str] | None, workers: int | No
         ):
             ship = partial(_ship, pump, count(1))
             for number in range(_PASSES):
-                # The session has the cause. One enricher that is down does not hold up the streams.
-                with suppress(UnavailableError if broker.topology.processors else ()):
-                    servicing.run_services(session, pump)
+                _run_services(session, pump)
                 if not draining.drain(session, broker, ship, pump.slots, retry=retry and not number):
                     break
             session.stop_if_failed()
+
+
+def _run_services(session: Session, pump: Pump) -> None:
+    """A service that is down does not hold up the streams. The session keeps the cause for the end."""
+    try:
+        servicing.run_services(session, pump)
+    except UnavailableError:
+        if not session.failures:
+            raise
 
 
 def enrich_all(services: Sequence[str] | None, workers: int | None, retry: bool) -> None:

@@ -50,11 +50,15 @@ def _enrichers_in_use(
     """Those that are enabled, and the free ones that have run here and were not disabled."""
     with ledger.reading() as connection:
         tried = [name for name, t in tracks.tracks_of(connection, corpus.id).items() if t.enabled is None]
-    known = registry.services
-    free = [
-        n for n in tried if n in known and not any(s.paid for s in registry.with_prerequisites([n]).values())
+    return [
+        name
+        for name, service in registry.services.items()
+        if service.kind == "enricher" and (name in enabled or (name in tried and _is_free(registry, name)))
     ]
-    return [name for name in (*enabled, *free) if name in known and known[name].kind == "enricher"]
+
+
+def _is_free(registry: Registry, name: str) -> bool:
+    return not any(service.paid for service in registry.with_prerequisites([name]).values())
 
 
 def records_wait(ledger: Ledger, corpus: Corpus, *, retry: bool = False) -> bool:

@@ -92,7 +92,7 @@ def raise_event(corpus: str, entry: str, name: str, data: Any = None) -> int:
 
 
 def backfill(corpus: str, pipe: str) -> int:
-    """Send the documents or results that exist through a pipe, as if they were new. Returns how many passed."""
+    """Send existing documents or results through a pipe, as if they were new. Returns how many passed."""
     ledger, [found] = open_ledger(), _corpora(corpus)
     pipes = Topology(corpus).pipes
     if pipe not in pipes:

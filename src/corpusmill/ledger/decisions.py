@@ -86,16 +86,29 @@ def _decide(
 ) -> Edit:
     change = settler.change
     connection, corpus_id = change.connection, change.corpus_id
-    old = properties.effective(connection, corpus_id, [id])[id].get(name)
+    old = properties.values(connection, corpus_id, [id])[id].get(name)
     delete_rows(connection, decisions, [(id, name)])
     if decision.origin or decision.rejected:
         insert_rows(connection, decisions, [(id, name, msgspec.json.encode(decision).decode())])
     settler.settle([id], edited=name)
-    new = properties.effective(connection, corpus_id, [id])[id].get(name)
-    edit = Edit(corpus_id, id, name, time.time(), action, True, author, None, old, new, reversal)
+    new = properties.values(connection, corpus_id, [id])[id].get(name)
+    edit = Edit(
+        corpus_id,
+        id,
+        name,
+        time.time(),
+        action,
+        True,
+        author,
+        None,
+        old and old.value,
+        new and new.value,
+        reversal,
+    )
     edits.add(change, [edit])
     changes.record(change, changes.PROPERTIES, [id])
     changes.record(change, labelled.LABELS, [id])
-    # Also where the value stays: a model in training sees it only now that a person stands behind it.
-    settler.pass_on({name: [id]})
+    # A new origin counts too: a model in training sees a value only once a person stands behind it.
+    if old != new:
+        settler.pass_on({name: [id]})
     return edit

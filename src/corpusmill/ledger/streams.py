@@ -1,5 +1,6 @@
 """Streams in the ledger: a log for each partition, the processors' offsets, and their metrics."""
 
+import time
 from collections.abc import Mapping, Sequence
 
 import msgspec
@@ -39,10 +40,10 @@ def append(change: Change, stream: str, records: Sequence[tuple[int, Event]], pa
     connection, corpus_id = change.connection, change.corpus_id
     places = ends(connection, corpus_id).get(stream) or [0] * partitions
     logs = [_log_id(corpus_id, stream, number) for number in range(len(places))]
-    rows = []
+    now, rows = time.time(), []
     for id, event in records:
         number = id % len(places)
-        rows.append((logs[number], places[number], id, event.time, msgspec.json.encode(event).decode()))
+        rows.append((logs[number], places[number], id, now, msgspec.json.encode(event).decode()))
         places[number] += 1
     insert_rows(connection, stream_records, rows)
     delete_rows(connection, stream_partitions, [(corpus_id, stream, number) for number in range(len(places))])
@@ -66,10 +67,10 @@ def read(
 
 
 def first_since(
-    connection: Connection, corpus_id: int, stream: str, partition: int, time: float
+    connection: Connection, corpus_id: int, stream: str, partition: int, moment: float
 ) -> int | None:
     c = stream_records.c
-    query = select(c.place).where(_in_log(corpus_id, stream, partition), c.time >= time)
+    query = select(c.place).where(_in_log(corpus_id, stream, partition), c.time >= moment)
     return connection.scalar(query.order_by(c.place).limit(1))
 
 
@@ -84,7 +85,7 @@ def offsets(
     """By partition."""
     c = stream_offsets.c
     own = (c.corpus_id == corpus_id, c.backend == backend, c.stream == stream, c.processor == processor)
-    return dict(connection.execute(select(c.number, c.place).where(*own)).tuples().all())
+    return dict(connection.execute(select(c.number, c.place).where(*own)).all())
 
 
 def move(change: Change, backend: str, stream: str, processor: str, partition: int, place: int) -> None:

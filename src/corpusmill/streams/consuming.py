@@ -11,6 +11,7 @@ from corpusmill.enrichment.choosing import Item, is_name, item_of
 from corpusmill.ledger import enrichments, properties, results, streams, tracks
 from corpusmill.ledger.bulk import select_in
 from corpusmill.ledger.database import Change
+from corpusmill.ledger.piping import Outlet
 from corpusmill.ledger.results import QUEUED, Result
 from corpusmill.ledger.schema.core import documents
 from corpusmill.ledger.settling import Settler
@@ -51,7 +52,10 @@ class Consumer:
     def take(self, lane: Lane, limit: int) -> Batch:
         records = self.broker.read(lane, limit)
         end = records[-1][0] + 1 if len(records) == limit else lane.end
-        return Batch(lane._replace(end=end), [place for place, _ in records], [read(r) for _, r in records])
+        listed = [read(record) for _, record in records]
+        if lane.stream != self.processor.source:
+            listed = [e if e.name == _UNREADABLE else msgspec.structs.replace(e, error="") for e in listed]
+        return Batch(lane._replace(end=end), [place for place, _ in records], listed)
 
     def deliveries(self, batch: Batch, assignment: Assignment) -> list[Delivery | Handled]:
         """For the batch's events, up to the first whose input has yet to be made. Some need no worker."""
@@ -59,21 +63,21 @@ class Consumer:
         with self.broker.ledger.reading() as connection:
             ids = self._ids(connection, batch.events, present=True)
             all_tracks, wanted = tracks.tracks_of(connection, self._corpus.id), list(ids.values())
-            named = {e.service for e in batch.events} & {
-                n for n, t in all_tracks.items() if t.kind == "converter"
-            }
+            converters = {name for name, track in all_tracks.items() if track.kind == "converter"}
+            named = converters.intersection(event.service for event in batch.events)
             rows = {
-                n: results.fetch(connection, all_tracks[n].id, wanted) for n in {*named, *assignment.sources}
+                name: results.fetch(connection, all_tracks[name].id, wanted) if name in all_tracks else {}
+                for name in {*named, *assignment.sources}
             }
             found = properties.effective(connection, self._corpus.id, wanted) if service.properties else {}
-        # An enricher sees a document as it is now, so of several events about it only the last needs a call.
-        last = {(event.entry, event.service, event.files): event for event in batch.events}
+        # An enricher sees a document as it is now, so of several events about it only the first needs a call.
+        first = {(event.entry, event.service, event.files): event for event in reversed(batch.events)}
         listed: list[Delivery | Handled] = []
         for event in batch.events:
             id = ids.get(event.entry)
             if event.name == _UNREADABLE:
                 listed.append(Handled(error=event.error))
-            elif enriches and (id is None or last[event.entry, event.service, event.files] is not event):
+            elif enriches and (id is None or first[event.entry, event.service, event.files] is not event):
                 listed.append(Handled())
             elif id is None:
                 listed.append(Delivery(event, {}, {}))
@@ -86,7 +90,7 @@ class Consumer:
 
     def commit(self, change: Change, batch: Batch, receipt: Receipt) -> None:
         """The effects, the records for the sink and the new offset go in together, or not at all."""
-        batch, outlet = batch.first(len(receipt.handled)), Settler(change).outlet
+        batch, outlet = batch.first(len(receipt.handled)), Outlet(change, self._corpus)
         pairs = list(zip(batch.events, receipt.handled, strict=True))
         produced = [made for _, handled in pairs for made in handled.produced]
         failed = [msgspec.structs.replace(event, error=h.error) for event, h in pairs if h.error]

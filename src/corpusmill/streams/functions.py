@@ -67,9 +67,14 @@ def on_event(doc: Document, functions: list[Function | None]) -> bytes:
     event = events.decode(doc.prerequisites[EVENT].data)
     passed = predicate is None or bool(predicate(event, doc))
     value = passed and (function(event, doc) if function else True)
-    produced = [_as_event(event, item) for item in (value if isinstance(value, list | Iterator) else [value])]
+    values = value if isinstance(value, list | Iterator) else [value]
+    produced = [
+        msgspec.structs.replace(made, id=f"{event.id}.{number}", time=made.time or event.time)
+        for number, item in enumerate(values)
+        if (made := _as_event(event, item))
+    ]
     try:
-        encoded = msgspec.json.encode(Answer(passed, [event for event in produced if event]))
+        encoded = msgspec.json.encode(Answer(passed, produced))
         msgspec.json.decode(encoded, type=Answer)
     except (TypeError, ValueError) as error:
         raise DocumentError("output", "wrong_type", f"An event must be plain JSON: {error}") from None

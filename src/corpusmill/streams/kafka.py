@@ -23,8 +23,8 @@ from corpusmill.streams.brokers import DAY, Broker, Lane
 from corpusmill.streams.topology import Topology
 
 _BATCH = 5000
-_MAX_RECORD_BYTES = 100 << 20
-"""The client refuses nothing below this, so the cluster's own limit decides."""
+_MAX_RECORD_BYTES = 64 << 20
+"""Findings come with their raw reply, which may be far above Kafka's usual megabyte."""
 _TURN_SECONDS = 600
 _CREATION_SECONDS = 3
 _log = logging.getLogger(__name__)
@@ -98,8 +98,9 @@ class KafkaBroker(Broker):
     def _create(self, stream: str) -> None:
         if self.lanes(stream):
             return
-        retention = {"retention.ms": str(int(self.topology.settings.retention_days * DAY * 1000))}
-        topic = NewTopic(self.topic(stream), self.topology.partitions(stream), config=retention)
+        retention = int(self.topology.settings.retention_days * DAY * 1000)
+        config = {"retention.ms": str(retention), "max.message.bytes": str(_MAX_RECORD_BYTES)}
+        topic = NewTopic(self.topic(stream), self.topology.partitions(stream), config=config)
         admin = AdminClient(self._config)
         # Where we may not, the cluster may still make it at the first record. If not, sending says why.
         with suppress(KafkaException):
