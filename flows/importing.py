@@ -25,7 +25,6 @@ _OPENING_BYTES = 10_000
 def import_sources(session: Session, pump: Pump) -> None:
     session.expect(IMPORT, sum(len(found.unread) for found in session.surveys))
     pump.run(_submit(session, pump.slots))
-    pump.release_idle()
     session.stop_if_failed()
     session.remove_gone()
 

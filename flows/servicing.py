@@ -58,6 +58,7 @@ def _run_wave(
     unfinished = session.unfinished()
     for name, assignment in assignments.items():
         if assignment.service.kind == "aggregator" and name in unfinished and not _is_stopped(session, name):
+            pump.release_idle()
             merge.publish(session, pump, assignment, pump.last_futures(name))
 
 
@@ -94,11 +95,11 @@ def _submit(
         steps = []
         for name in (name for name in going if name in partition.jobs):
             assignment = assignments[name]
-            order = Order(assignment, session.folder, session.token, time.time(), partition.jobs[name])
+            order = Order(assignment, session.folder, time.time(), partition.jobs[name])
             task = run_service.with_options(name=name, task_run_name=f"{name} {number}")
             with annotate(**({"resources": needs} if (needs := assignment.service.needs) else {})):
                 upstream = [futures[source] for source in assignment.sources if source in futures]
-                futures[name] = task.submit(msgspec.msgpack.encode(order), upstream)
+                futures[name] = task.submit(session.token, msgspec.msgpack.encode(order), upstream)
             commit = partial(
                 _commit, session, planner, assignment, partition.as_of, partition.mean_weight, committed
             )

@@ -80,7 +80,7 @@ PROVIDER = PythonProvider
 
 def definition_of(service: Service) -> Definition:
     settings = service.provider
-    module = _load_registered(settings) if "file" in settings else import_module(settings["module"])
+    module = load_registered(settings) if "file" in settings else import_module(settings["module"])
     for definition in definitions_in(module):
         if definition.service.name == service.name:
             return definition
@@ -113,7 +113,7 @@ def _on_disk(file: Path, sources: dict[str, str]) -> bool:
     return all(path.is_file() and decode(path.read_bytes()) == text for path, text in paths.items())
 
 
-def _load_registered(settings: dict[str, Any]) -> ModuleType:
+def load_registered(settings: dict[str, Any]) -> ModuleType:
     """Load a user's file where it lies, or else, as on another machine, from the registered copy."""
     if settings["file"] not in _loaded:
         file = Path(settings["file"])

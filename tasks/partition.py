@@ -4,9 +4,9 @@ import msgspec
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from corpusmill.tasks import importing, processing
+from corpusmill.tasks import importing, runner
 from corpusmill.tasks.crews import crew_for
-from corpusmill.work import ImportOrder, Order, Summary
+from corpusmill.work import ImportOrder
 
 
 def _import_partition(order: bytes) -> bytes:
@@ -14,10 +14,8 @@ def _import_partition(order: bytes) -> bytes:
     return msgspec.msgpack.encode(importing.import_units(crew_for(decoded.token), decoded))
 
 
-def _run_service(order: bytes, prerequisites: list[bytes]) -> bytes:
-    decoded = msgspec.msgpack.decode(order, type=Order)
-    upstream = [msgspec.msgpack.decode(summary, type=Summary) for summary in prerequisites]
-    return msgspec.msgpack.encode(processing.process(crew_for(decoded.token), decoded, upstream))
+def _run_service(token: str, order: bytes, prerequisites: list[bytes]) -> bytes:
+    return runner.process(crew_for(token), order, prerequisites)
 
 
 # The functions keep their own names, so that they are pickled by reference and not with their globals.

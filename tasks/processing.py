@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from time import perf_counter
+from typing import Any
 
 from corpusmill.errors import CancelledError, UnavailableError
 from corpusmill.model import Content, Outcome
@@ -70,20 +71,23 @@ class _Processing:
         sources, service = self._order.assignment.sources, self._service
         made = {summary.service: _stored(summary) for summary in upstream}
         for job in self._order.jobs:
-            inputs = [
-                found
-                for name, known in zip(sources, job.inputs, strict=True)
-                if (found := known or made.get(name, {}).get(job.document))
-            ]
-            if len(inputs) < len(sources):
-                continue
+            inputs: Any = job.inputs
+            if None in inputs:
+                inputs = [
+                    known or made.get(name, {}).get(job.document)
+                    for name, known in zip(sources, inputs, strict=True)
+                ]
+                if None in inputs:
+                    continue
             refusal = gate.held_back(zip(sources, [stored.status for stored in inputs], strict=True))
             fingerprint = gate.inputs_digest(refusal, [stored.digest for stored in inputs], job.properties)
             if job.previous and job.previous[0] == fingerprint:
                 self._summary.kept[job.document] = job.previous[1]
                 continue
             if not refusal:
-                content, *others = self._read(inputs)
+                clock = perf_counter()
+                content, *others = map(self._read, inputs)
+                self._decode_seconds += perf_counter() - clock
                 refusal = gate.turned_away(service, content)
             if refusal:
                 self._add(job, fingerprint, refusal)
@@ -91,11 +95,10 @@ class _Processing:
                 prerequisites = dict(zip(sources[1:], others, strict=True)) if others else None
                 yield job, fingerprint, Input(job.entry, content, job.properties, prerequisites)
 
-    def _read(self, inputs: Sequence[Stored]) -> list[Content]:
-        clock = perf_counter()
-        contents = [self._reader.read(stored.pack, stored.place).content for stored in inputs]
-        self._decode_seconds += perf_counter() - clock
-        return [content or Content(b"", "application/octet-stream") for content in contents]
+    def _read(self, stored: Stored) -> Content:
+        return self._reader.read(stored.pack, stored.place).content or Content(
+            b"", "application/octet-stream"
+        )
 
     def _batches(self, admitted: Iterator[tuple[Job, int, Input]]) -> Iterator[list[tuple[Job, int, Input]]]:
         batch, size = [], 0

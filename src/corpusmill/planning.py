@@ -6,7 +6,6 @@ from graphlib import TopologicalSorter
 
 from corpusmill.ledger import corpora, properties, reports, results, selections, tracks
 from corpusmill.ledger.database import Ledger
-from corpusmill.ledger.documents import entries_of
 from corpusmill.ledger.results import QUEUED, Result
 from corpusmill.model import IMPORT, Status
 from corpusmill.providers import provider_class
@@ -119,58 +118,56 @@ class Planner:
         return ids[start:end]
 
     def _read_window(self, after: int) -> tuple[int, int, dict[int, int], dict[str, dict[int, Job]]] | None:
-        """Its last id, the corpus's last change, each document's weight, and each service's jobs."""
+        """Its last id, the corpus's last change, the weights in pack order, and each service's jobs."""
         track_ids = [self._tracks[name].id for name in self._assignments]
-        needed = {IMPORT, *self._assignments, *(s for a in self._assignments.values() for s in a.sources)}
+        needed = {*self._assignments, *(name for a in self._assignments.values() for name in a.sources)}
         with self._ledger.reading() as connection:
             as_of = corpora.by_id(connection, self._corpus_id).last_change
-            unfinished = selections.unfinished(self._corpus_id, track_ids)
-            ids = selections.page_of(connection, unfinished, self._corpus_id, after, _WINDOW)
-            if not ids:
+            waiting = selections.unfinished_imports(
+                connection, self._tracks[IMPORT], track_ids, after, _WINDOW
+            )
+            if not waiting:
                 return None
-            entries = entries_of(connection, ids)
-            rows = {name: results.fetch(connection, self._tracks[name].id, ids) for name in needed}
+            entries, weights = {}, {}
+            finished: dict[str, dict[int, Stored]] = {IMPORT: {}}
+            for pack, place, id, entry, status, digest, size in sorted(waiting):
+                entries[id], weights[id] = entry, weight(size)
+                finished[IMPORT][id] = Stored(_STATUSES[status], digest, pack, place)
+            rows = {
+                n: results.fetch(connection, self._tracks[n].id, list(entries)) for n in needed - {IMPORT}
+            }
+            for name, found in rows.items():
+                finished[name] = {id: _stored(row) for id, row in found.items() if row.state != QUEUED}
             jobs: dict[str, dict[int, Job]] = {}
             for name, assignment in self._assignments.items():
-                jobs[name] = _jobs(assignment, ids, entries, rows, jobs)
+                jobs[name] = _jobs(assignment, entries, finished, jobs)
+                _offer_previous(jobs[name], rows[name], assignment.code)
                 if assignment.service.properties:
-                    found = properties.effective(connection, self._corpus_id, list(jobs[name]), name)
+                    known = properties.effective(connection, self._corpus_id, list(jobs[name]), name)
                     for id, job in jobs[name].items():
-                        job.properties = declared(assignment.service.properties, found[id])
-        imported = rows[IMPORT]
-        in_pack_order = sorted(ids, key=lambda id: (imported[id].pack, imported[id].place))
-        return ids[-1], as_of, {id: weight(imported[id].size) for id in in_pack_order}, jobs
+                        job.properties = declared(assignment.service.properties, known[id])
+        return max(entries), as_of, weights, jobs
 
 
 def _jobs(
     assignment: Assignment,
-    ids: Sequence[int],
     entries: Mapping[int, str],
-    rows: Mapping[str, Mapping[int, Result]],
+    finished: Mapping[str, Mapping[int, Stored]],
     planned: Mapping[str, Mapping[int, Job]],
 ) -> dict[int, Job]:
     """The queued documents whose every prerequisite is finished or planned."""
-    own = rows[assignment.service.name]
-    sources = [(rows[name], planned.get(name, {})) for name in assignment.sources]
-    jobs = {}
-    for id in ids:
-        row = own.get(id)
-        if row and row.state != QUEUED:
-            continue
-        inputs: list[Stored | None] = []
-        for finished, coming in sources:
-            source = finished.get(id)
-            if source and source.state != QUEUED:
-                inputs.append(_stored(source))
-            elif id in coming:
-                inputs.append(None)
-            else:
-                break
-        else:
-            job = jobs[id] = Job(id, entries[id], inputs)
-            if row and row.code == assignment.code and row.inputs is not None:
-                job.previous = (row.inputs, _stored(row))
-    return jobs
+    ready = entries.keys() - finished[assignment.service.name].keys()
+    for name in assignment.sources:
+        ready &= finished[name].keys() | planned.get(name, {}).keys()
+    ids = list(ready)
+    inputs = zip(*(map(finished[name].get, ids) for name in assignment.sources), strict=True)
+    return dict(zip(ids, map(Job, ids, map(entries.__getitem__, ids), inputs), strict=True))
+
+
+def _offer_previous(jobs: Mapping[int, Job], rows: Mapping[int, Result], code: int) -> None:
+    for id, row in rows.items():
+        if id in jobs and row.code == code and row.inputs is not None:
+            jobs[id].previous = (row.inputs, _stored(row))
 
 
 def _stored(row: Result) -> Stored:

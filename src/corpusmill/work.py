@@ -37,7 +37,7 @@ class Job(msgspec.Struct, array_like=True, gc=False):
 
     document: int
     entry: str
-    inputs: list[Stored | None]
+    inputs: tuple[Stored | None, ...]
     """For each of the assignment's `sources`; None where an earlier task of the partition makes it."""
     properties: Properties | None = None
     previous: tuple[int, Stored] | None = None
@@ -50,8 +50,6 @@ class Order(msgspec.Struct):
     assignment: Assignment
     folder: str
     """The URL of the corpus's packs."""
-    token: str
-    """Names the run, for cancelling it."""
     planned: float
     jobs: list[Job]
 

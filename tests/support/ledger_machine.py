@@ -151,7 +151,7 @@ class LedgerMachine(RuleBasedStateMachine):
         for partition in Planner(self.ledger, self.id, assignments, slots=1):
             done = []
             for name, jobs in partition.jobs.items():
-                order = Order(assignments[name], self.session.folder, "", 0, jobs)
+                order = Order(assignments[name], self.session.folder, 0, jobs)
                 done.append(processing.process(InlineCrew(), order, done))
                 self.in_flight.append((done[-1], assignments[name].code, partition.as_of))
 

@@ -34,15 +34,3 @@ def queue_selection(change: Change, track: Track, path: Path = (), *, rerun: boo
         queue(change, [track.service], ids, rerun=rerun)
         count += len(ids)
     return count
-
-
-def queue_readers(change: Change, names: Collection[str], ids: Sequence[int], origin: str = "") -> None:
-    """Queue the services that declare one of these properties, unless they lead to the `origin` service."""
-    all_tracks = tracks.tracks_of(change.connection, change.corpus_id)
-    readers = [
-        name
-        for name, track in all_tracks.items()
-        if ("*" in track.properties or any(declared in names for declared in track.properties))
-        and all(other.service != origin for other in tracks.with_dependents(all_tracks, [name]))
-    ]
-    queue(change, readers, ids)

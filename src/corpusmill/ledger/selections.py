@@ -1,6 +1,6 @@
 """The documents behind any level of a report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Select, exists, select
@@ -26,6 +26,28 @@ def unfinished(corpus_id: int, track_ids: list[int]) -> Select[Any]:
     return select(documents.c.id).where(
         documents.c.id <= corpora.id_range(corpus_id)[1], documents.c.unit_id.is_not(None), condition
     )
+
+
+def unfinished_imports(
+    connection: Connection, imports: Track, track_ids: list[int], after: int, limit: int
+) -> Sequence[tuple[int, int, int, str, str, int | None, int]]:
+    """A page of those documents, each as its import's pack and place, id, entry, status, digest and size."""
+    source = results.alias()
+    query = (
+        unfinished(imports.corpus_id, track_ids)
+        .join(source, (source.c.track_id == imports.id) & (source.c.document_id == documents.c.id))
+        .with_only_columns(
+            source.c.pack,
+            source.c.place,
+            documents.c.id,
+            documents.c.entry,
+            source.c.state,
+            source.c.digest,
+            source.c.size,
+        )
+        .where(documents.c.id > max(after, corpora.id_range(imports.corpus_id)[0]))
+    )
+    return list(map(tuple, connection.execute(query.order_by(documents.c.id).limit(limit)).all()))
 
 
 def _query(track: Track, path: Path) -> Select[Any]:

@@ -26,8 +26,8 @@ _OUTSIDE_GRACE_SECONDS = 5
 class Crew:
     """Safe to share between threads: each borrows a child for a batch. Children are kept between batches."""
 
-    def __init__(self, *, show_output: bool = False) -> None:
-        self.cancelled = threading.Event()
+    def __init__(self, *, show_output: bool = False, cancelled: threading.Event | None = None) -> None:
+        self.cancelled = cancelled or threading.Event()
         self._show_output = show_output
         self._idle: dict[Hashable, list[ChildProcess]] = defaultdict(list)
         self._lock = threading.Lock()
@@ -130,13 +130,13 @@ class Crew:
         if waiting:
             raise UnavailableError(f"Its provider gave no reply for {len(waiting)} documents.")
 
-    def call(self, target: str, *arguments: object, timeout: float, memory: int | None = None) -> Any:
+    def call(self, target: str, *arguments: object, timeout: float | None, memory: int | None = None) -> Any:
         """Call `module:function` in a child with all of this process's environment.
 
         The function's first argument is the `Pulse`, whose beats restart the clock. A `Fault` carries
         the position that it had reached as `position`.
         """
-        with self._borrowed(target, os.environ) as child:
+        with self._borrowed("calls", os.environ) as child:
             try:
                 [reply] = child.exchange(
                     Call(target, pickle.dumps(arguments)), timeout, memory, self.cancelled

@@ -66,7 +66,7 @@ decode_reply = msgspec.msgpack.Decoder(Ready | Outcomes | Ask | Returned).decode
 class Pulse:
     """Shared memory in which the child shows progress, at no cost and even if it is about to crash."""
 
-    SIZE = struct.calcsize("qq")
+    SIZE = struct.calcsize("qqq")
 
     def __init__(self, fd: int) -> None:
         self._numbers = memoryview(mmap.mmap(fd, self.SIZE)).cast("q")
@@ -75,6 +75,13 @@ class Pulse:
         self._numbers[0] += 1
         if position is not None:
             self._numbers[1] = position
+
+    def ask_to_stop(self) -> None:
+        self._numbers[2] = 1
+
+    @property
+    def asked_to_stop(self) -> bool:
+        return bool(self._numbers[2])
 
     @property
     def beats(self) -> int:

@@ -71,9 +71,12 @@ class ChildProcess:
         return not self._channel.closed and self._process.poll() is None
 
     def exchange(
-        self, request: object, timeout: float, memory: int | None, cancelled: threading.Event
+        self, request: object, timeout: float | None, memory: int | None, cancelled: threading.Event
     ) -> Iterator[Ready | Outcomes | Returned]:
-        """Send a request and yield its replies. `timeout` is the longest time without progress."""
+        """Send a request and yield its replies. `timeout` is the longest time without progress.
+
+        With none, the child keeps time itself, and at a cancel it is asked to stop instead of being killed.
+        """
         self.pulse.beat(0)
         if self._output:
             self._output.truncate(0)
@@ -94,15 +97,18 @@ class ChildProcess:
                     progressed = monotonic()
                 elif self._process.poll() is not None:
                     raise EOFError
-                else:
+                elif memory is not None:
                     family = monotonic() - max(progressed, family_checked) > _FAMILY_SECONDS
                     family_checked = monotonic() if family else family_checked
                     used = self.measure(family=family) - self.baseline
-                    if memory is not None and used > memory:
+                    if used > memory:
                         raise memory_fault(used, memory)
-                if cancelled.is_set():
+                if timeout is None:
+                    if cancelled.is_set():
+                        self.pulse.ask_to_stop()
+                elif cancelled.is_set():
                     raise CancelledError("The run was cancelled.")
-                if self.pulse.beats != beats:
+                elif self.pulse.beats != beats:
                     beats, progressed = self.pulse.beats, monotonic()
                 elif monotonic() - progressed > timeout:
                     raise Fault("timeout", "limit", f"It was stopped after {timeout:g} s.")
