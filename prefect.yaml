@@ -21,3 +21,23 @@ deployments:
   schedules: []
   work_pool:
     name: corpusmill
+- name: enrich
+  entrypoint: corpusmill.flows.enrich.enrich
+  tags:
+  - corpusmill
+  schedules:
+  - slug: enrich
+    cron: '*/15 * * * *'
+    timezone: UTC
+  work_pool:
+    name: corpusmill
+- name: export
+  entrypoint: corpusmill.flows.export.export
+  tags:
+  - corpusmill
+  schedules:
+  - slug: export
+    cron: 0 3 * * 0
+    timezone: UTC
+  work_pool:
+    name: corpusmill

@@ -11,7 +11,7 @@ from cronsim import CronSim, CronSimError
 from corpusmill.errors import UsageError
 from corpusmill.settings import Section
 
-NAMES = ("process", "rerun")
+NAMES = ("process", "rerun", "enrich", "export")
 WORK_POOL = "corpusmill"
 
 _NOTICE = "# Written by `python -m corpusmill.flows.deployments`. docs/serve.md says how to deploy it.\n"

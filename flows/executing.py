@@ -95,6 +95,16 @@ def for_each_corpus(function: Callable[[str], object]) -> None:
         raise CorpusmillError("\n".join(failures))
 
 
+def hand_over(session: Session, subflow: Callable[..., object], /, **parameters: object) -> None:
+    """Call a subflow that carries this session on."""
+    token = PREPARED.set(session)
+    try:
+        with _cancel_restored():
+            subflow(**parameters)
+    finally:
+        PREPARED.reset(token)
+
+
 def run_name() -> str:
     return f"process {flow_run.parameters['source'] or 'all corpora'}"
 
@@ -109,12 +119,7 @@ def process_all(request: Request) -> None:
         services = request.services or _in_use(name)
         with open_session(replace(request, source=name, services=services)) as session:
             if session.has_work():
-                token = PREPARED.set(session)
-                try:
-                    with _cancel_restored():
-                        subflow(source=name, services=list(session.services))
-                finally:
-                    PREPARED.reset(token)
+                hand_over(session, subflow, source=name, services=list(session.services))
 
     for_each_corpus(process)
 

@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -13,12 +12,12 @@ from typing import Protocol
 
 from corpusmill.errors import UnavailableError
 from corpusmill.flows import prefect_server
+from corpusmill.flows.at_work import GRACE_SECONDS
 from corpusmill.flows.deployments import Schedules, definitions
-from corpusmill.flows.prefect_server import LOOPBACK, Address, Lasting, Server
+from corpusmill.flows.prefect_server import Address, Lasting, Server
 from corpusmill.settings import home, private_folder
 
 USUAL_PORT = 4200
-RUN_GRACE_SECONDS = 20
 
 _RESTART_SECONDS = 5
 _log = logging.getLogger(__name__)
@@ -32,7 +31,12 @@ class _Child(Protocol):
 
 class _Runner:
     def __init__(self, address: Address) -> None:
-        environment = {**os.environ, "CORPUSMILL_HOME": str(home()), "PREFECT_API_URL": address.url}
+        environment = {
+            "PREFECT_RUNNER_POLL_FREQUENCY": "5",
+            **os.environ,
+            "CORPUSMILL_HOME": str(home()),
+            "PREFECT_API_URL": address.url,
+        }
         if address.auth:
             environment["PREFECT_API_AUTH_STRING"] = address.auth
         with (private_folder("prefect") / "runner.log").open("wb") as log:
@@ -49,7 +53,7 @@ class _Runner:
     def stop(self) -> None:
         """It stops when its standard input closes, and so also when this process dies."""
         with suppress(subprocess.TimeoutExpired):
-            self.process.communicate(timeout=RUN_GRACE_SECONDS + 5)
+            self.process.communicate(timeout=GRACE_SECONDS + 5)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
@@ -77,22 +81,11 @@ def _kept_running(name: str, start: Callable[[], _Child]) -> Iterator[None]:
             child.stop()
 
 
-def listen(host: str, port: int, flag: str) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=1024)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
-        raise UnavailableError(
-            f"Cannot listen on {host}:{port}: {cause}. Choose another with {flag}."
-        ) from None
-
-
-def _listener(port: int | None) -> socket.socket:
+def _lasting(port: int | None) -> Lasting:
     if port is None:
         with suppress(UnavailableError):
-            return listen(LOOPBACK, USUAL_PORT, "")
-    return listen(LOOPBACK, port or 0, "--prefect-port")
+            return Lasting(USUAL_PORT)
+    return Lasting(port or 0)
 
 
 @contextmanager
@@ -102,7 +95,8 @@ def hosted_prefect(port: int | None) -> Iterator[Address]:
     prefect_server.quieten_prefect()
     with prefect_server.sole_server() as announce, ExitStack() as stack:
         if (address := prefect_server.existing_server()) is None:
-            lasting = Lasting(stack.enter_context(_listener(port)))
+            lasting = _lasting(port)
+            stack.enter_context(lasting.socket)
             stack.enter_context(_kept_running("Prefect's server", lambda: Server(lasting)))
             announce(address := lasting.address)
         stack.enter_context(_kept_running("The runner of the deployments", lambda: _Runner(address)))

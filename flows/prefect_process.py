@@ -7,9 +7,15 @@ import os
 import socket
 import sys
 import threading
+import time
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
+from corpusmill.flows.at_work import GRACE_SECONDS, is_anything_at_work
+
 _DRAIN_SECONDS = 10
+_CHORE_PACE = timedelta(seconds=2)
 
 
 async def _drain_events() -> None:
@@ -22,10 +28,35 @@ async def _drain_events() -> None:
         await asyncio.sleep(0.01)
 
 
+async def _outlast_runs() -> None:
+    """When `serve` is killed, its runs still have to say that they are cancelled."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    while is_anything_at_work() and time.monotonic() < deadline:
+        await asyncio.sleep(0.1)
+
+
+def _slow_down_chores() -> None:
+    """The queue of the server's chores is polled eight times a second, and no setting changes that."""
+    from prefect.server.api import background_workers
+
+    pace = dict.fromkeys(("minimum_check_interval", "scheduling_resolution"), _CHORE_PACE)
+    vars(background_workers)["Worker"] = partial(vars(background_workers)["Worker"], **pace)
+
+
+def _stay_at_home() -> None:
+    """The server would fetch its lists of worker types from GitHub. With no address, it reads copies."""
+    from prefect.server.api.collections import KNOWN_VIEWS
+
+    KNOWN_VIEWS.update(dict.fromkeys(KNOWN_VIEWS, ""))
+
+
 async def _serve(listener: socket.socket, *, lasting: bool) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
+    _stay_at_home()
+    if lasting:
+        _slow_down_chores()
     config = uvicorn.Config(
         create_app(ephemeral=not lasting), log_level="warning", timeout_graceful_shutdown=3
     )
@@ -45,6 +76,8 @@ async def _serve(listener: socket.socket, *, lasting: bool) -> None:
         os.write(1, b"ready\n")
         os.dup2(2, 1)
         await asyncio.wait([serving, asyncio.create_task(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+        if lasting:
+            await _outlast_runs()
         await _drain_events()
         server.should_exit = True
     await serving

@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from corpusmill.errors import UnavailableError
-from corpusmill.settings import home, private_folder, write_atomically
+from corpusmill.settings import Section, home, private_folder, write_atomically
 
 LOOPBACK = "127.0.0.1"
 _STOP_SECONDS = 30
@@ -27,6 +28,7 @@ _DEFAULTS = {**NO_TELEMETRY, "PREFECT_SERVER_ALLOW_EPHEMERAL_MODE": "false"}
 # Recording task runs and events one by one would cost more than the tasks of a small run.
 _SERVER_DEFAULTS = {
     "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_READ_BATCH_SIZE": "50",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "2",
@@ -38,7 +40,38 @@ _LASTING_DEFAULTS = {
     # Whatever name or tunnel the UI was reached by also leads to the API.
     "PREFECT_SERVER_UI_API_URL": "/api",
     "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    # At their usual pace these chores keep an idle laptop awake.
+    **{
+        f"PREFECT_SERVER_SERVICES_{chore}_LOOP_SECONDS": "60"
+        for chore in (
+            "CANCELLATION_CLEANUP",
+            "CLEANUP_RECONCILER",
+            "LATE_RUNS",
+            "PAUSE_EXPIRATIONS",
+            "REPOSSESSOR",
+        )
+    },
+    "PREFECT_SERVER_EVENTS_PROACTIVE_GRANULARITY": "PT30S",
 }
+
+
+class PrefectSettings(Section):
+    section: ClassVar[str] = "prefect"
+    host: str = LOOPBACK
+    """An address of this machine, for workers on other machines to reach the server at."""
+
+
+def listen(host: str, port: int, remedy: str) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise UnavailableError(f"Cannot listen on port {port} of {host}: {cause}. {remedy}") from None
+
+
+def _listener(port: int = 0) -> socket.socket:
+    return listen(PrefectSettings.load().host, port, "Change --prefect-port, or host under [prefect].")
 
 
 def quieten_prefect() -> None:
@@ -47,9 +80,10 @@ def quieten_prefect() -> None:
         os.environ.setdefault(name, value)
     if not os.environ.get("PREFECT_API_URL"):
         os.environ["PREFECT_HOME"] = str(private_folder("prefect"))
+        host = PrefectSettings.load().host
         for name in ("NO_PROXY", "no_proxy"):
-            if LOOPBACK not in os.environ.get(name, ""):
-                os.environ[name] = ",".join(filter(None, [os.environ.get(name), LOOPBACK]))
+            if host not in os.environ.get(name, "").split(","):
+                os.environ[name] = ",".join(filter(None, [os.environ.get(name), host]))
 
 
 @dataclass(frozen=True)
@@ -59,8 +93,12 @@ class Address:
     """`user:password`, for a server of ours."""
 
 
-def _address(listener: socket.socket, auth: str) -> Address:
-    return Address(f"http://{LOOPBACK}:{listener.getsockname()[1]}/api", auth)
+def url_of(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _address(listening: socket.socket, auth: str) -> Address:
+    return Address(f"{url_of(PrefectSettings.load().host, listening.getsockname()[1])}/api", auth)
 
 
 def _new_auth() -> str:
@@ -70,11 +108,12 @@ def _new_auth() -> str:
 class Lasting:
     """Makes a server one with the UI and the scheduler. Its socket and password outlast a restart."""
 
-    def __init__(self, listener: socket.socket) -> None:
+    def __init__(self, port: int) -> None:
         path = private_folder("prefect") / "password"
         if not path.exists():
             write_atomically(path, _new_auth().encode())
-        self.listener, self.address = listener, _address(listener, path.read_text().strip())
+        self.socket = _listener(port)
+        self.address = _address(self.socket, path.read_text().strip())
 
 
 class Server:
@@ -83,32 +122,33 @@ class Server:
     def __init__(self, lasting: Lasting | None = None) -> None:
         folder = private_folder("prefect")
         self._log = folder / "server.log"
-        listener = lasting.listener.dup() if lasting else socket.create_server((LOOPBACK, 0))
-        with listener, self._log.open("wb") as log:
-            self.address = lasting.address if lasting else _address(listener, _new_auth())
+        listening = lasting.socket.dup() if lasting else _listener()
+        with listening, self._log.open("wb") as log:
+            self.address = lasting.address if lasting else _address(listening, _new_auth())
             environment = {
                 **_DEFAULTS,
                 **_SERVER_DEFAULTS,
                 **(_LASTING_DEFAULTS if lasting else {}),
                 **os.environ,
+                "CORPUSMILL_HOME": str(home()),
                 "PREFECT_HOME": str(folder),
                 "PREFECT_UI_STATIC_DIRECTORY": str(folder / "ui"),
                 "PREFECT_API_URL": self.address.url,
                 "PREFECT_API_AUTH_STRING": str(self.address.auth),
                 "PREFECT_SERVER_API_AUTH_STRING": str(self.address.auth),
             }
-            arguments = [str(listener.fileno()), "lasting" if lasting else "brief"]
+            arguments = [str(listening.fileno()), "lasting" if lasting else "brief"]
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "corpusmill.flows.prefect_process", *arguments],
                 env=environment,
                 cwd=folder,
-                pass_fds=[listener.fileno()],
+                pass_fds=[listening.fileno()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 start_new_session=True,
             )
-        self._ready = False
+        self._ready, self._lasting = False, bool(lasting)
 
     def wait(self) -> Address:
         assert self.process.stdout is not None
@@ -121,7 +161,7 @@ class Server:
     def stop(self) -> None:
         """It stops when its standard input closes, and so also when this process dies."""
         with suppress(subprocess.TimeoutExpired):
-            self.process.communicate(timeout=_STOP_SECONDS if self._ready else 0)
+            self.process.communicate(timeout=_STOP_SECONDS if self._ready or self._lasting else 0)
         self.process.kill()
         self.process.wait()
 

@@ -10,12 +10,12 @@ from corpusmill.settings import parse_size
 
 @flow(name="process", flow_run_name=executing.run_name, task_runner=DaskTaskRunner(), persist_result=False)
 def process(
-    source: str | None = None,
-    services: list[str] | None = None,
-    name: str | None = None,
+    source: str = "",
+    services: tuple[str, ...] = (),
+    name: str = "",
     workers: int | None = None,
     timeout: float | None = None,
-    memory: str | None = None,
+    memory: str = "",
 ) -> None:
     """Import what is new or changed in a corpus, and run what is missing.
 
@@ -28,10 +28,9 @@ def process(
         memory: Memory for each document, such as 2GB. The corpus remembers it.
     """
     request = Request(
-        source=source or "",
-        name=name if source else None,
-        # An untouched list in Prefect's form arrives empty.
-        services=tuple(services) if services else None,
+        source=source,
+        name=name if name and source else None,
+        services=tuple(services) or None,
         workers=workers,
         timeout=timeout,
         memory=parse_size(memory) if memory else None,

@@ -10,7 +10,7 @@ from corpusmill.flows import executing
 from corpusmill.flows.request import Request
 from corpusmill.flows.requeueing import queue_rerun, services_to_rerun
 
-Severity = Literal["fatal", "error", "warning", "info", "ok", "blocked", "skipped"]
+Severity = Literal["all", "fatal", "error", "warning", "info", "ok", "blocked", "skipped"]
 
 
 @flow(
@@ -19,10 +19,10 @@ Severity = Literal["fatal", "error", "warning", "info", "ok", "blocked", "skippe
 def rerun(
     corpus: str,
     service: str,
-    severity: Severity | None = None,
-    category: str | None = None,
-    what: str | None = None,
-    entries: list[str] | None = None,
+    severity: Severity = "all",
+    category: str = "",
+    what: str = "",
+    entries: tuple[str, ...] = (),
     workers: int | None = None,
 ) -> None:
     """Run the documents behind one level of a report again, with the services that depend on them.
@@ -30,16 +30,17 @@ def rerun(
     Args:
         corpus: The name of the corpus.
         service: The service to run again.
-        severity: Only the documents under this severity. By default, all documents.
+        severity: Only the documents under this severity.
         category: Only those under this category of the severity.
         what: Only those with this message of the category.
         entries: Just these entries, in place of a level of the report.
         workers: Documents at once. By default, one for each core.
     """
-    if (what and not category) or (category and not severity):
+    levels = ["" if severity == "all" else severity, category, what]
+    if (what and not category) or (category and severity == "all"):
         raise UsageError("A what needs its category, and a category its severity.")
     services = tuple(services_to_rerun(corpus, service))
-    queue_rerun(corpus, service, *filter(None, (severity, category, what)), entries=entries or ())
+    queue_rerun(corpus, service, *filter(None, levels), entries=entries)
     executing.execute(
         Request(source=corpus, kind="rerun", services=services, read_source=False, workers=workers)
     )

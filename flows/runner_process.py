@@ -16,10 +16,8 @@ from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
+from corpusmill.flows.at_work import GRACE_SECONDS, at_work
 from corpusmill.flows.deployments import Schedules, definitions
-from corpusmill.flows.hosting import RUN_GRACE_SECONDS
-
-_POLL_SECONDS = 5
 
 
 def _deployment(definition: dict[str, Any]) -> RunnerDeployment:
@@ -41,7 +39,7 @@ async def _has_work_pool(name: str) -> bool:
 
 
 async def _serve() -> None:
-    runner = Runner("corpusmill", query_seconds=_POLL_SECONDS, pause_on_shutdown=False)
+    runner = Runner("corpusmill", pause_on_shutdown=False)
     for definition in definitions(Schedules.load()):
         if not await _has_work_pool(definition["name"]):
             await runner.aadd_deployment(_deployment(definition))
@@ -54,7 +52,7 @@ def _end_runs() -> None:
     for child in children:
         with suppress(psutil.NoSuchProcess):
             child.terminate()
-    psutil.wait_procs(children, RUN_GRACE_SECONDS)
+    psutil.wait_procs(children, GRACE_SECONDS)
     os.killpg(0, signal.SIGKILL)
 
 
@@ -65,7 +63,8 @@ def _await_hang_up() -> None:
 
 def main() -> None:
     threading.Thread(target=_await_hang_up, daemon=True).start()
-    asyncio.run(_serve())
+    with at_work():
+        asyncio.run(_serve())
 
 
 if __name__ == "__main__":

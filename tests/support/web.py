@@ -12,7 +12,7 @@ from corpusmill.settings import home
 from corpusmill.web.app import create_app
 
 ORIGIN = "http://127.0.0.1"
-PATIENCE = 300
+PATIENCE = 180
 
 
 def client_for(role=None, app=None):

@@ -3,27 +3,24 @@
 import os
 import pickle
 import signal
-import socket
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from corpusmill.api.permissions import User
 from corpusmill.api.runs import Run, get_run
 from corpusmill.api.serve_settings import ServeSettings
 from corpusmill.errors import CorpusmillError, NotFoundError
+from corpusmill.flows.at_work import GRACE_SECONDS, at_work
 from corpusmill.ledger import jobs, runs
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.locks import is_locked
-from corpusmill.settings import home
 
 MAX_UNFINISHED = 100
-GRACE_SECONDS = 20
-"""How long a cancelled job has for keeping what it has finished."""
 
 _LOOK_SECONDS = 0.5
 _DIED = "Its process ended before it did."
@@ -37,7 +34,9 @@ class BusyError(CorpusmillError):
 
 
 class _Job:
-    def __init__(self, run_id: int, corpus: str, work: Work) -> None:
+    def __init__(self, run_id: int, corpus: str | None, work: Work, held: ExitStack) -> None:
+        """`corpus` is the one that it writes to. `held` is closed when it has ended."""
+        self._held = held
         self.run_id, self.corpus, self._message = run_id, corpus, pickle.dumps((run_id, work))
         self.running = False
         self.stopping = threading.Event()
@@ -57,7 +56,7 @@ class _Job:
             with _changed:
                 _jobs.remove(self)
                 _changed.notify_all()
-            with open_ledger().writing() as connection:
+            with self._held, open_ledger().writing() as connection:
                 jobs.end(connection, self.run_id, *ending)
 
     def _is_cancelled(self) -> bool:
@@ -68,9 +67,9 @@ class _Job:
     def _take_turn(self) -> bool:
         """A corpus's jobs go one at a time, in order, and after any run that something else started."""
         with _changed:
-            is_next = next(job for job in _jobs if job.corpus == self.corpus) is self
+            is_next = not self.corpus or next(job for job in _jobs if job.corpus == self.corpus) is self
             if is_next and sum(job.running for job in _jobs) < ServeSettings.load().runs:
-                self.running = not is_locked(open_ledger(), self.corpus)
+                self.running = not (self.corpus and is_locked(open_ledger(), self.corpus))
         return self.running
 
     def _perform(self) -> None:
@@ -97,18 +96,15 @@ _jobs: list[_Job] = []
 _changed = threading.Condition()
 
 
-def _server() -> str:
-    """Several servers can share a ledger."""
-    return f"{socket.gethostname()}:{home()}"
-
-
 def start(kind: str, corpus: str, user: User, work: Work) -> Run:
     """Record a run and return at once. The caller has checked that the user may ask for the work."""
-    with _changed:
+    with _changed, ExitStack() as stack:
         if len(_jobs) >= MAX_UNFINISHED:
             raise BusyError(f"{MAX_UNFINISHED} runs are waiting already. Try again when some are done.")
+        stack.enter_context(at_work())
         with open_ledger().writing() as connection:
-            job = _Job(jobs.reserve(connection, kind, corpus, user.name, _server()), corpus, work)
+            run_id = jobs.reserve(connection, kind, corpus, user.name)
+        job = _Job(run_id, None if kind == runs.EXPORT else corpus, work, stack.pop_all())
         _jobs.append(job)
     job.thread.start()
     return get_run(job.run_id)
@@ -117,8 +113,7 @@ def start(kind: str, corpus: str, user: User, work: Work) -> Run:
 def end_abandoned() -> None:
     """Mark the jobs that an earlier server left unfinished."""
     with _changed, open_ledger().writing() as connection:
-        for run_id in set(jobs.unfinished(connection, _server())) - {job.run_id for job in _jobs}:
-            jobs.end(connection, run_id, runs.CRASHED, "The server ended before it did.")
+        jobs.end_abandoned(connection, besides={job.run_id for job in _jobs})
 
 
 def cancel_all() -> None:

@@ -1,5 +1,6 @@
 """The process of one background job. It reads the work from standard input, and stops when that closes."""
 
+import math
 import os
 import pickle
 import signal
@@ -11,23 +12,43 @@ from typing import Any
 
 import msgspec
 
-from corpusmill.api.background import GRACE_SECONDS, Work
+from corpusmill.api.background import Work
 from corpusmill.errors import CancelledError, CorpusmillError
+from corpusmill.flows.at_work import GRACE_SECONDS, at_work
 from corpusmill.flows.session import Watcher
 from corpusmill.ledger import jobs, runs
 from corpusmill.ledger.database import open_ledger
 
+_REPORT_SECONDS = 1.0
 
-def _interrupt_at_hang_up(order: int) -> None:
-    os.read(order, 1)
+
+class _Reporter(Watcher):
+    """A session publishes its own progress. This does it for other work, and for a job's several sessions."""
+
+    def __init__(self, run_id: int) -> None:
+        self.reserved_run = self._run_id = run_id
+        self.steps: dict[str, list[int]] = {}
+        self._next_report = 0.0
+
+    def started(self, run_id: int) -> None:
+        self._next_report = math.inf
+
+    def progress(self, step: str, done: int, total: int) -> None:
+        self.steps[step] = [done, total]
+        if time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + _REPORT_SECONDS
+            with open_ledger().writing() as connection:
+                runs.save(connection, self._run_id, progress=self.steps)
+
+
+def _interrupt_at_hang_up() -> None:
+    os.read(0, 1)
     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
     time.sleep(GRACE_SECONDS)
     os.killpg(0, signal.SIGKILL)
 
 
-def _perform(run_id: int, work: Work) -> tuple[str, str | None, Any]:
-    watcher = Watcher()
-    watcher.reserved_run = run_id
+def _perform(work: Work, watcher: Watcher) -> tuple[str, str | None, Any]:
     try:
         return runs.COMPLETED, None, msgspec.to_builtins(work(watcher=watcher))
     except (CancelledError, KeyboardInterrupt):
@@ -43,12 +64,15 @@ def main() -> None:
     run_id, work = pickle.load(sys.stdin.buffer)
     # A shell starts a background command with this signal ignored, and its children inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Thread(target=_interrupt_at_hang_up, args=(0,), daemon=True).start()
-    ending = _perform(run_id, work)
+    threading.Thread(target=_interrupt_at_hang_up, daemon=True).start()
+    reporter = _Reporter(run_id)
+    ending = _perform(work, reporter)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with open_ledger().writing() as connection:
+        runs.save(connection, run_id, progress=reporter.steps)
         jobs.end(connection, run_id, *ending)
 
 
 if __name__ == "__main__":
-    main()
+    with at_work():
+        main()

@@ -62,7 +62,8 @@ def without_places(service: Service) -> dict[str, Any]:
 
 
 def _is_reserved(service: Service, option: str) -> bool:
-    return option in service.file_options or option in service.tuning_options
+    """Nothing is known of what an undeclared option is for."""
+    return option not in service.options or option in (*service.file_options, *service.tuning_options)
 
 
 def _could_name_place(name: str, value: object, reserved: bool) -> bool:

@@ -12,7 +12,9 @@ from corpusmill.api.permissions import OWNER, User, check_options
 from corpusmill.errors import NotFoundError, UsageError
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.schema.jobs import pipelines
+from corpusmill.providers import provider_class
 from corpusmill.registry import Registry
+from corpusmill.service import Service
 
 _NAME = re.compile(r"\w([\w .+-]{0,98}\w)?")
 
@@ -80,3 +82,26 @@ def remove_pipeline(name: str) -> None:
     get_pipeline(name)
     with open_ledger().writing() as connection:
         connection.execute(delete(pipelines).where(pipelines.c.name == name))
+
+
+def _kept_warm(name: str) -> list[Service]:
+    services = Registry().with_prerequisites(get_pipeline(name).services).values()
+    return [s for s in services if s.provider["type"] == "container" and s.provider.get("keep_warm")]
+
+
+def start_pipeline(name: str) -> list[str]:
+    """Start the containers of its services that have `keep_warm`, ahead of a run. Returns those services."""
+    services = _kept_warm(name)
+    for service in services:
+        with provider_class(service).prepared(service):
+            pass
+    return [service.name for service in services]
+
+
+def stop_pipeline(name: str) -> list[str]:
+    """Remove those containers again. Returns the services that had any."""
+    if not (names := [service.name for service in _kept_warm(name)]):
+        return []
+    from corpusmill.providers.engine import stop_containers
+
+    return sorted({container.service for container in stop_containers(names)})

@@ -1,12 +1,15 @@
 """List, watch and cancel runs, whoever started them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Select
+from sqlalchemy import Row, Select
 
 from corpusmill.errors import LockedError, NotFoundError, UsageError
+from corpusmill.flows import export_session
+from corpusmill.flows.at_work import is_anything_at_work
 from corpusmill.ledger import corpora, jobs, runs
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.locks import corpus_lock
@@ -47,12 +50,15 @@ class Run:
         return self.state not in jobs.UNFINISHED
 
 
-def _read(query: Select[Any]) -> list[Run]:
+def _rows(query: Select[Any]) -> Sequence[Row[Any]]:
     with open_ledger().reading() as connection:
-        rows = connection.execute(query).all()
-    unsupervised = [row for row in rows if row.whole_state == runs.RUNNING and row.user_name is None]
-    if [row for row in unsupervised if _end_if_dead(row.corpus_id, row.corpus)]:
-        return _read(query)
+        return connection.execute(query).all()
+
+
+def _read(query: Select[Any]) -> list[Run]:
+    rows = _rows(query)
+    if [row for row in rows if row.whole_state in jobs.UNFINISHED and _end_if_dead(row)]:
+        rows = _rows(query)
     return [
         Run(
             id=row.id,
@@ -73,11 +79,18 @@ def _read(query: Select[Any]) -> list[Run]:
     ]
 
 
-def _end_if_dead(corpus_id: int, corpus: str) -> bool:
-    """A run whose process was killed no longer holds its corpus's lock."""
+def _end_if_dead(row: Row[Any]) -> bool:
+    """A run whose process was killed no longer holds its lock."""
     ledger = open_ledger()
-    with suppress(LockedError), corpus_lock(ledger, corpus, patience=0), ledger.writing() as connection:
-        runs.mark_crashed(connection, corpus_id)
+    if row.server is not None:
+        if abandoned := row.server == jobs.this_server() and not is_anything_at_work():
+            with ledger.writing() as connection:
+                jobs.end_abandoned(connection)
+        return abandoned
+    if row.kind == runs.EXPORT:
+        return export_session.end_if_dead(ledger, row.id)
+    with suppress(LockedError), corpus_lock(ledger, row.corpus, patience=0), ledger.writing() as connection:
+        runs.mark_crashed(connection, row.corpus_id)
         return True
     return False
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-from corpusmill.api import background, pipelines, reports, running, trials, upkeep, uploads
+from corpusmill.api import background, enriching, pipelines, reports, running, trials, upkeep, uploads
 from corpusmill.api.permissions import OWNER, User, check_options
 from corpusmill.api.runs import Run
 from corpusmill.errors import UsageError
@@ -45,7 +45,7 @@ def start_run(
     `settings` are further fields of `Request`. `then` follows the run, and is also given `corpus=`.
     """
     user.require("developer", "start a run")
-    if source or settings.get("scheduler"):
+    if source or settings.get("scheduler") or settings.get("output"):
         user.require("admin", "name a path on the server, a storage URL or a scheduler")
     if settings.get("overwrite") or settings.get("allow_removal"):
         user.require("admin", "discard a corpus's results")
@@ -88,7 +88,7 @@ def _check_services(names: Sequence[str]) -> None:
 
 def _run(request: Request, then: background.Work | None, *, watcher: Watcher) -> dict[str, Any]:
     report = running.perform(request, watcher)
-    return {**report, "output": then(corpus=report["corpus"], watcher=watcher)} if then else report
+    return {**report, "export": then(corpus=report["corpus"], watcher=watcher)} if then else report
 
 
 def rerun_size(corpus: str, service: str, *levels: str, entries: Sequence[str] = ()) -> dict[str, Any]:
@@ -110,6 +110,15 @@ def start_rerun(user: User, corpus: str, service: str, *levels: str, entries: Se
     rerun_size(corpus, service, *levels, entries=entries)
     work = partial(running.rerun, corpus, service, *levels, entries=tuple(entries))
     return background.start("rerun", corpus, user, work)
+
+
+def start_enrich(
+    user: User, corpus: str, services: Sequence[str] | None = None, *, retry: bool = False
+) -> Run:
+    user.require("developer", "start an enrichment")
+    _check_services(services or ())
+    work = partial(enriching.enrich, corpus, services, retry=retry)
+    return background.start("enrich", _existing(corpus), user, work)
 
 
 def start_trial(

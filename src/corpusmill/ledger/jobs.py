@@ -1,6 +1,8 @@
 """Jobs: the runs that `serve` records before they start, and does in the background."""
 
+import socket
 import time
+from collections.abc import Collection
 from typing import Any
 
 from sqlalchemy import Connection, Select, func, insert, select, update
@@ -9,17 +11,23 @@ from corpusmill.ledger import corpora, runs
 from corpusmill.ledger.schema import core
 from corpusmill.ledger.schema.jobs import jobs
 from corpusmill.ledger.schema.runs import runs as run_rows
+from corpusmill.settings import home
 
 WAITING = "waiting"
 UNFINISHED = (WAITING, runs.RUNNING)
 NO_CORPUS = 0
 
 
-def reserve(connection: Connection, kind: str, corpus: str, user_name: str, server: str) -> int:
+def this_server() -> str:
+    """Several servers can share a ledger."""
+    return f"{socket.gethostname()}:{home()}"
+
+
+def reserve(connection: Connection, kind: str, corpus: str, user_name: str) -> int:
     """The run belongs to no corpus until it starts, so that starting the corpus afresh spares it."""
     run_id = runs.start(connection, NO_CORPUS, kind)
     runs.save(connection, run_id, state=WAITING)
-    job = {"corpus": corpus, "state": WAITING, "user_name": user_name, "server": server}
+    job = {"corpus": corpus, "state": WAITING, "user_name": user_name, "server": this_server()}
     connection.execute(insert(jobs).values(run_id=run_id, corpus_id=NO_CORPUS, **job))
     return run_id
 
@@ -41,9 +49,10 @@ def end(
         runs.save(connection, run_id, corpus_id=owner, state=state, error=error, finished=time.time())
 
 
-def unfinished(connection: Connection, server: str) -> list[int]:
-    query = select(jobs.c.run_id).where(jobs.c.server == server, jobs.c.state.in_(UNFINISHED))
-    return list(connection.scalars(query))
+def end_abandoned(connection: Connection, besides: Collection[int] = ()) -> None:
+    query = select(jobs.c.run_id).where(jobs.c.server == this_server(), jobs.c.state.in_(UNFINISHED))
+    for run_id in set(connection.scalars(query)) - set(besides):
+        end(connection, run_id, runs.CRASHED, "The server ended before it did.")
 
 
 def listing(
@@ -58,7 +67,12 @@ def listing(
     whole_state = func.coalesce(jobs.c.state, run_rows.c.state)
     query = (
         select(
-            run_rows, name.label("corpus"), whole_state.label("whole_state"), jobs.c.user_name, jobs.c.result
+            run_rows,
+            name.label("corpus"),
+            whole_state.label("whole_state"),
+            jobs.c.user_name,
+            jobs.c.server,
+            jobs.c.result,
         )
         .outerjoin(jobs, jobs.c.run_id == run_rows.c.id)
         .outerjoin(core.corpora, core.corpora.c.id == run_rows.c.corpus_id)

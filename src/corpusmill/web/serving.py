@@ -12,7 +12,8 @@ import uvicorn
 from corpusmill.api import users
 from corpusmill.api.serve_settings import ServeSettings, remember_url
 from corpusmill.errors import UsageError
-from corpusmill.flows.hosting import hosted_prefect, listen
+from corpusmill.flows.hosting import hosted_prefect
+from corpusmill.flows.prefect_server import listen, url_of
 from corpusmill.web.app import create_app
 from corpusmill.web.failures import API
 
@@ -35,7 +36,7 @@ def serve(settings: ServeSettings, tell: Callable[[Places], None]) -> None:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
     with (
-        listen(settings.host, settings.port, "--port") as listener,
+        listen(settings.host, settings.port, "Choose another with --port or --host.") as listener,
         hosted_prefect(settings.prefect_port) as prefect,
     ):
         url = settings.url.rstrip("/") or _own_url(settings.host, *listener.getsockname()[:2])
@@ -58,5 +59,4 @@ def serve(settings: ServeSettings, tell: Callable[[Places], None]) -> None:
 
 
 def _own_url(host: str, address: str, port: int) -> str:
-    host = "localhost" if ip_address(address).is_unspecified else host
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return url_of("localhost" if ip_address(address).is_unspecified else host, port)

@@ -25,7 +25,11 @@ Id = Annotated[int, Path(ge=0, lt=MAX_INTEGER)]
 Start = Annotated[int, Query(ge=0, lt=2**62, description="The `next` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_ROWS, description="The most rows on one page.")]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+Place = Annotated[str, Field(min_length=1, max_length=4000)]
 Options = Annotated[Json, Field(description="They outrank the service's own and the settings'.")]
+Conditions = Annotated[
+    Json, Field(description='By property: a value, a list of values, "*" for any, or null.')
+]
 
 
 class Body(BaseModel):

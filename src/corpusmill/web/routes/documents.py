@@ -3,12 +3,12 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
-from corpusmill.api import documents, outputs, resources
+from corpusmill.api import documents, outputs, resources, timings
 from corpusmill.api.documents import Measured
 from corpusmill.errors import NotFoundError
 from corpusmill.model import IMPORT, Status
 from corpusmill.web.access import Annotator
-from corpusmill.web.shapes import ANY_FILE, Json, Levels, Limit, Page, Start, as_document
+from corpusmill.web.shapes import ANY_FILE, HEAVY, Json, Levels, Limit, Page, Start, as_document
 
 router = APIRouter(prefix="/corpora/{corpus}", tags=["documents"])
 
@@ -61,6 +61,12 @@ def get_output(_: Annotator, corpus: str, service: str, entry: str) -> Response:
     if shown.content is None:
         raise NotFoundError(f"{entry} is {shown.status} for {service}, and has no output.")
     return as_document(Response(shown.data), shown.content.media_type)
+
+
+@router.get("/timings/{service}", dependencies=HEAVY)
+def get_timings(_: Annotator, corpus: str, service: str) -> Json:
+    """Percentiles of a service's durations, and its slowest documents."""
+    return timings.timing_summary(corpus, service)
 
 
 @router.get("/resources/{service}")

@@ -7,7 +7,8 @@ from corpusmill.api import pipelines
 from corpusmill.api.pipelines import Pipeline
 from corpusmill.errors import LockedError
 from corpusmill.web.access import Developer
-from corpusmill.web.shapes import Body, Limit, Name, Options, Page, Start, page_of
+from corpusmill.web.routes.corpora import Switched
+from corpusmill.web.shapes import HEAVY, Body, Limit, Name, Options, Page, Start, page_of
 
 router = APIRouter(prefix="/pipelines", tags=["pipelines"])
 
@@ -50,3 +51,15 @@ def save_pipeline(user: Developer, name: str, body: Lineup) -> Pipeline:
 @router.delete("/{name}", status_code=204)
 def remove_pipeline(_: Developer, name: str) -> None:
     pipelines.remove_pipeline(name)
+
+
+@router.post("/{name}/start", dependencies=HEAVY)
+def start_pipeline(_: Developer, name: str) -> Switched:
+    """Start the containers of its services that have `keep_warm`, ahead of a run."""
+    return Switched(pipelines.start_pipeline(name))
+
+
+@router.post("/{name}/stop", dependencies=HEAVY)
+def stop_pipeline(_: Developer, name: str) -> Switched:
+    """Remove the containers that are kept warm for it."""
+    return Switched(pipelines.stop_pipeline(name))

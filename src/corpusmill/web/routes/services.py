@@ -46,6 +46,14 @@ class Tried:
 
 
 @dataclass
+class Container:
+    service: str
+    id: str
+    image: str
+    state: str
+
+
+@dataclass
 class Removed:
     removed: int
 
@@ -113,3 +121,19 @@ def list_budgets(_: Developer, corpus: str | None = None, start: Start = 0, limi
 def clear_cache(_: Admin, service: str | None = None, expired_only: bool = False) -> Removed:
     """Delete the cached replies of one service, or of all."""
     return Removed(calls.clear_cache(service, expired_only=expired_only))
+
+
+@router.get("/containers", dependencies=HEAVY)
+def list_containers(_: Admin, start: Start = 0, limit: Limit = 100) -> Page[Container]:
+    """Those that were started from this home folder."""
+    from corpusmill.providers.engine import list_containers
+
+    return page_of([Container(c.service, c.id, c.image, c.state) for c in list_containers()], start, limit)
+
+
+@router.delete("/containers", dependencies=HEAVY)
+def stop_containers(_: Admin, service: str | None = None) -> Removed:
+    """Remove the containers that are kept warm, for one service or for all."""
+    from corpusmill.providers.engine import stop_containers
+
+    return Removed(len(stop_containers(None if service is None else [service])))

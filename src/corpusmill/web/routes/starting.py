@@ -4,13 +4,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from corpusmill.api import starting, trials, uploads
+from corpusmill.api import deliveries, starting, trials, uploads
 from corpusmill.api.runs import Run
 from corpusmill.errors import CorpusmillError, UsageError
+from corpusmill.flows.run_outputs import output_of
 from corpusmill.settings import parse_size
 from corpusmill.sources.model import Filters
 from corpusmill.web.access import Admin, Annotator, Developer, Reviewer
-from corpusmill.web.shapes import Body, Levels, Name, Options, levels_of
+from corpusmill.web.routes.exports import Export
+from corpusmill.web.shapes import Body, Levels, Name, Options, Place, levels_of
 
 router = APIRouter(tags=["runs"])
 
@@ -30,7 +32,7 @@ class Reading(Body):
 
 
 class Input(Body):
-    source: Annotated[str, Field(min_length=1, max_length=4000)] | None = None
+    source: Place | None = None
     """A path on the server or a storage URL. Only for admins."""
     upload: str | None = None
     """The id of an upload."""
@@ -48,6 +50,15 @@ class Input(Body):
 class NewCorpus(Input):
     name: Name | None = None
     """By default, the last part of the source, or the uploaded file's name."""
+
+
+class OutputPlace(Body):
+    url: Place
+    service: str = ""
+    """By default, the run's last."""
+    extension: str = ""
+    check_target: bool = False
+    """Skip the documents whose output it already has."""
 
 
 class NewRun(Input):
@@ -69,6 +80,12 @@ class NewRun(Input):
     """Seconds for each document."""
     memory: Size | None = None
     """For each document."""
+    stop_on_error: bool = False
+    """End the run at the first document that fails."""
+    output: OutputPlace | None = None
+    """A place that gets one service's outputs as files while the run goes on. Only for admins."""
+    export: Export | None = None
+    """What to export once the run is done."""
 
 
 class NewRerun(Body):
@@ -130,7 +147,12 @@ def import_corpus(user: Developer, body: NewCorpus) -> Run:
 @router.post("/runs", status_code=202)
 def start_run(user: Developer, body: NewRun) -> Run:
     """Import what is new or changed and run what is missing, in the background."""
-    rest = body.model_dump(exclude={*Input.model_fields, "memory"})
+    rest = body.model_dump(exclude={*Input.model_fields, "memory", "output", "export"})
+    if body.output:
+        user.require("admin", "name an output place")
+        rest["output"] = output_of(**body.output.model_dump())
+    if body.export:
+        rest["then"] = deliveries.results_delivery(user, **body.export.model_dump())
     return _start(user, body, memory=None if body.memory is None else parse_size(body.memory), **rest)
 
 

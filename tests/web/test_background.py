@@ -1,0 +1,109 @@
+import io
+import json
+import zipfile
+
+import psutil
+
+from corpusmill.api import background
+from corpusmill.ledger import jobs, runs
+from corpusmill.ledger.database import open_ledger
+from corpusmill.ledger.locks import corpus_lock
+from support.web import eventually
+
+
+def ended(client, answer):
+    assert answer.status_code in (200, 202), answer.text
+    return eventually(lambda: (run := client.get(f"/runs/{answer.json()['id']}").json())["finished"] and run)
+
+
+def test_an_upload_goes_through_a_pipeline_to_a_download(notes, api, prefect, cli):
+    client, archive = api("developer"), io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as packing:
+        packing.writestr("one.txt", "first")
+        packing.writestr("two.txt", "second")
+    upload = client.post("/uploads", files={"file": ("sent.zip", archive.getvalue())}).json()["id"]
+    client.put("/pipelines/loud", json={"services": ["upper"]})
+    order = {"upload": upload, "pipeline": "loud", "workers": 1, "export": {"service": "upper"}}
+    id = client.post("/runs", json=order).json()["id"]
+
+    stream = client.get(f"/runs/{id}/stream", params={"level": "debug"}).text
+    messages = [dict(line.split(": ", 1) for line in m.splitlines()) for m in stream.split("\n\n") if m[1:]]
+    *_, run = [json.loads(message["data"]) for message in messages if message["event"] == "run"]
+    assert (run["state"], run["error"], run["corpus"], run["started_by"]) == (
+        "completed",
+        None,
+        "sent",
+        "developer",
+    )
+    assert run["progress"]["upper"] == {"done": 2, "total": 2}
+    assert messages[-1]["event"] == "end"
+    streamed = [json.loads(message["data"]) for message in messages if message["event"] == "event"]
+    assert streamed and streamed == client.get(f"/runs/{id}/events?level=debug").json()["rows"]
+    assert streamed == cli.json("events", "sent", "--level", "debug")["rows"]
+    assert cli.json("runs", "sent")["rows"] == [run]
+
+    with zipfile.ZipFile(io.BytesIO(client.get(f"/runs/{id}/download").content)) as download:
+        assert {b"FIRST", b"SECOND"} <= {download.read(name) for name in download.namelist()}
+    assert client.delete(f"/uploads/{upload}").status_code == 409
+
+
+def test_runs_wait_for_their_corpus_and_take_turns(notes, api, prefect):
+    client, order = api("developer"), {"service": "upper", "entries": ["a.txt"]}
+    with corpus_lock(open_ledger(), "notes"):
+        dropped, rerun = (client.post("/corpora/notes/rerun", json=order) for _ in range(2))
+        trial = client.post("/corpora/notes/trial", json={"service": "upper"})
+        assert ended(client, client.post(f"/runs/{dropped.json()['id']}/cancel"))["state"] == "cancelled"
+        assert [run["kind"] for run in client.get("/runs?state=waiting").json()["rows"]] == ["trial", "rerun"]
+    rerun, trial = ended(client, rerun), ended(client, trial)
+    assert rerun["progress"] == {name: {"done": 1, "total": 1} for name in ("upper", "length")}
+    assert (trial["result"]["service"], trial["started"] >= rerun["finished"]) == ("upper", True)
+    assert client.get("/corpora/notes/diff/upper").json()["after"] == rerun["id"]
+
+
+def test_a_run_that_fails_before_its_corpus_exists_names_the_cause(api, tmp_path):
+    client = api("admin")
+    run = ended(client, client.post("/corpora", json={"source": str(tmp_path), "name": "empty"}))
+    assert (run["state"], "It is empty" in run["error"]) == ("failed", True)
+    assert client.get("/corpora").json()["rows"] == []
+
+
+def test_what_can_be_refused_at_once_is(notes, api):
+    client = api("developer")
+    assert client.post("/runs", json={"corpus": "notes", "services": ["nothing"]}).status_code == 404
+    assert "--add" in client.post("/runs", json={"corpus": "notes", "text": "other"}).json()["detail"]
+    assert client.post("/runs", json={}).status_code == 400
+    assert client.post("/corpora/notes/rerun", json={"service": "import"}).status_code == 400
+    assert len(client.get("/runs").json()["rows"]) == 1
+    assert client.get("/uploads").json()["rows"] == []
+
+
+def test_too_many_waiting_runs_are_refused(notes, api, monkeypatch):
+    monkeypatch.setattr(background, "MAX_UNFINISHED", 1)
+    client = api("developer")
+    with corpus_lock(open_ledger(), "notes"):
+        assert [client.post("/corpora/notes/check").status_code for _ in range(2)] == [202, 429]
+        background.cancel_all()
+
+
+def test_a_job_whose_process_is_killed_has_crashed(notes, api, prefect):
+    client = api("developer")
+    answer = client.post("/runs", json={"corpus": "slow", "text": "sleep 600", "services": ["upper"]})
+
+    def job_processes():
+        children = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
+        return [child for child in children if "corpusmill.api.background_process" in child.cmdline()]
+
+    eventually(job_processes)[0].kill()
+    assert ended(client, answer)["state"] == "crashed"
+
+
+def test_no_run_stays_running_after_its_process_or_server_has_gone(notes, api):
+    with open_ledger().writing() as connection:
+        runs.start(connection, 1, "run")
+        jobs.reserve(connection, "run", "notes", "ada")
+    with api("annotator") as client:
+        assert [run["state"] for run in client.get("/runs").json()["rows"]] == [
+            "crashed",
+            "crashed",
+            "completed",
+        ]
