@@ -126,6 +126,7 @@ def _commit(
     with session.ledger.changing(session.corpus.id) as change:
         commits.commit(change, run_id, summary, code=assignment.code, as_of=as_of)
         tracks.save(change, name, pace=planner.paces[name])
+    session.alerts.crashes(name, (record for _, _, record in summary.fresh))
     session.advance(name, len(summary.fresh) + len(summary.kept))
     if summary.failure:
         session.fail(name, summary.failure)

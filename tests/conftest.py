@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     for name in list(os.environ):
-        if name.startswith(("CORPUSMILL_", "PREFECT_")):
+        if name.startswith(("CORPUSMILL_", "PREFECT_", "DASK_", "SENTRY_")):
             del os.environ[name]
     # Some test modules import Prefect while they are collected, before any fixture has run.
     os.environ["CORPUSMILL_HOME"] = str(config.cache.mkdir("home"))

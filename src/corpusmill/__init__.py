@@ -1,66 +1,39 @@
 """Run converters, analysers, aggregators and enrichers over large document corpora."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from corpusmill.api.comparing import diff as diff
-    from corpusmill.api.corpora import list_corpora as list_corpora
-    from corpusmill.api.corpora import remove_corpus as remove_corpus
-    from corpusmill.api.outputs import show as show
-    from corpusmill.api.reports import report as report
-    from corpusmill.api.resources import open_resource as open_resource
-    from corpusmill.api.running import cancel as cancel
-    from corpusmill.api.running import import_source as import_source
-    from corpusmill.api.running import rerun as rerun
-    from corpusmill.api.running import run as run
-    from corpusmill.api.services import add_services as add_services
-    from corpusmill.api.services import disable_service as disable_service
-    from corpusmill.api.services import enable_service as enable_service
-    from corpusmill.api.services import list_services as list_services
-    from corpusmill.api.trials import trial as trial
-    from corpusmill.api.trying import try_service as try_service
-    from corpusmill.api.upkeep import check as check
-    from corpusmill.api.upkeep import gc as gc
-    from corpusmill.api.upkeep import purge as purge
-    from corpusmill.api.upkeep import rollback as rollback
-    from corpusmill.decorators import aggregator as aggregator
-    from corpusmill.decorators import analyzer as analyzer
-    from corpusmill.decorators import converter as converter
-    from corpusmill.decorators import enricher as enricher
-    from corpusmill.document import Document as Document
-    from corpusmill.enrichers.findings import Label as Label
-    from corpusmill.enrichers.findings import Suggestion as Suggestion
-    from corpusmill.enrichers.findings import Tag as Tag
-    from corpusmill.errors import CorpusmillError as CorpusmillError
-    from corpusmill.errors import DocumentError as DocumentError
-    from corpusmill.errors import Skip as Skip
-    from corpusmill.errors import UnavailableError as UnavailableError
-    from corpusmill.errors import UsageError as UsageError
-    from corpusmill.model import Content as Content
-    from corpusmill.sources.model import Filters as Filters
+from typing import Any
 
 __version__ = "0.1.0"
 
-# Loaded on first use, so that `corpusmill.tex` and a service's process import only what they need.
+# Loaded on first use, so that a service's process imports only what it needs. `__init__.pyi` has their types.
 _EXPORTS = {
     "api.comparing": ("diff",),
-    "api.trials": ("trial",),
-    "api.upkeep": ("check", "gc", "purge", "rollback"),
     "api.corpora": ("list_corpora", "remove_corpus"),
+    "api.datasets": ("add_dataset", "export_dataset", "list_datasets", "remove_dataset", "update_dataset"),
+    "api.enriching": ("enrich",),
+    "api.exports": ("export",),
+    "api.ledgers": ("copy_ledger",),
     "api.outputs": ("show",),
+    "api.properties": ("get_properties", "scan_properties", "set_property", "undo_model"),
     "api.reports": ("report",),
     "api.resources": ("open_resource",),
+    "api.review": ("model_precision", "review_queue"),
     "api.running": ("cancel", "import_source", "rerun", "run"),
     "api.services": ("add_services", "disable_service", "enable_service", "list_services"),
+    "api.streams": ("raise_event",),
+    "api.timings": ("timing_frame", "timing_summary"),
+    "api.trials": ("trial",),
     "api.trying": ("try_service",),
+    "api.upkeep": ("check", "gc", "purge", "rollback"),
     "decorators": ("aggregator", "analyzer", "converter", "enricher"),
     "document": ("Document",),
     "enrichers.findings": ("Label", "Suggestion", "Tag"),
     "errors": ("CorpusmillError", "DocumentError", "Skip", "UnavailableError", "UsageError"),
     "model": ("Content",),
     "sources.model": ("Filters",),
+    "streams.events": ("Event",),
 }
+__all__ = sorted(name for names in _EXPORTS.values() for name in names)
 
 
 def __getattr__(name: str) -> Any:
@@ -71,4 +44,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(name for names in _EXPORTS.values() for name in names)
+    return __all__

@@ -33,10 +33,18 @@ def remove_corpus(name: str) -> None:
     with corpus_lock(ledger, name):
         with ledger.reading() as connection:
             corpus = corpora.get(connection, name)
-        if read_section("sparql").get("query_url"):
-            from corpusmill.rdf import outside
-
-            outside.forget(name)
+        forget_outside(name)
         with ledger.changing(corpus.id) as change:
             corpora.remove(change)
         places.delete_corpus_files(corpus.store, corpus.uid)
+
+
+def forget_outside(name: str) -> None:
+    """Drop what an outside search index or SPARQL store holds of the corpus. They fill again from the ledger."""
+    from corpusmill.search import searching
+
+    searching.forget(name)
+    if read_section("sparql").get("query_url"):
+        from corpusmill.rdf import outside
+
+        outside.forget(name)

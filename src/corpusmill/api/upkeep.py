@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import AbstractContextManager
 from typing import Any
 
+from corpusmill.api.corpora import forget_outside
 from corpusmill.api.reports import report, track_of
 from corpusmill.api.running import perform
 from corpusmill.enrichers import cache
@@ -158,6 +159,7 @@ def purge(corpus: str, entry: str, *, watcher: Watcher | None = None) -> dict[st
         for name in all_tracks:
             cache.clear(name)
         shutil.rmtree(places.index_folder(session.corpus.uid), ignore_errors=True)
+        forget_outside(corpus)
         repairs.scrub(ledger)
     _merge_again(session)
     return {"corpus": corpus, "run": run_id, "entry": entry, "bytes": freed}

@@ -43,6 +43,9 @@ def repoint(change: Change, old: int, new: int, size: int, moves: Mapping[int, t
     """Put a compacted pack in an old one's place. `moves` has each old place's document and new place."""
     connection = change.connection
     facts = connection.execute(select(packs).where(packs.c.id == old)).one()._asdict()
+    # A document's share of these times is the pack's, divided by its documents.
+    for name in ("decode_seconds", "deserialize_seconds"):
+        facts[name] *= len(moves) / facts["documents"]
     connection.execute(insert(packs), {**facts, "id": new, "documents": len(moves), "size": size})
     rows = [{"document": document, "was": was, "now": now} for was, (document, now) in moves.items()]
     for table in (results, history):
