@@ -1,0 +1,67 @@
+"""A document's files. The engine has no other way to read anything."""
+
+import codecs
+import posixpath
+import re
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+Decode = Callable[[bytes, str | None], str]
+
+_DECLARATION = re.compile(
+    rb"^[^%\n]{0,200}?\\(?:usepackage *\[([^\]\n]*)\] *\{inputenc|inputencoding *\{(\w+))", re.MULTILINE
+)
+_CODECS = {
+    **{"ansinew": "cp1252", "latin1": "cp1252", "applemac": "mac-roman", "macce": "mac-latin2"},
+    **{"maccyr": "mac-cyrillic", "koi8-ru": "koi8-u", "cp866nav": "cp866", "cp866av": "cp866"},
+}
+
+
+class Bundle:
+    def __init__(self, main: str, files: Mapping[str, bytes], decode: Decode) -> None:
+        self.main = main
+        self.folders = [posixpath.dirname(main), ""]
+        """Where names are looked up, in order."""
+        self.written: dict[str, str] = {}
+        """Files that the document makes with `filecontents`."""
+        self._files, self._decode = files, decode
+        self._encoding: str | None = None
+
+    def find(self, name: str, *extensions: str, folders: list[str] | None = None) -> str | None:
+        """The file that TeX would open, or else the one that differs in letter case or folder alone."""
+        names = [name + extension for extension in (*extensions, "")]
+        paths = [
+            posixpath.normpath(posixpath.join(folder, inner, candidate))
+            for candidate in names
+            for folder in self.folders
+            for inner in ["", *(folders or [])]
+        ]
+        for path in paths:
+            if path in self._files or path in self.written:
+                return path
+        loose = [*paths, *map(posixpath.basename, names)]
+        found = next(filter(None, (self._loosely.get(path.lower()) for path in loose)), None)
+        return None if found == self.main else found
+
+    def read(self, path: str) -> str:
+        if path in self.written:
+            return self.written[path]
+        data = self._files[path]
+        if self._encoding is None and b"inputenc" in data and (match := _DECLARATION.search(data)):
+            self._encoding = _codec((match[1] or match[2] or b"").decode("latin-1").split(",")[-1].strip())
+        return self._decode(data, self._encoding)
+
+    def with_extension(self, extension: str) -> list[str]:
+        return sorted(path for path in self._files if path.lower().endswith(extension))
+
+    @cached_property
+    def _loosely(self) -> dict[str, str]:
+        paths = sorted(self._files, reverse=True)
+        return {posixpath.basename(path).lower(): path for path in paths} | {p.lower(): p for p in paths}
+
+
+def _codec(option: str) -> str | None:
+    try:
+        return codecs.lookup(_CODECS.get(option, option)).name
+    except (LookupError, ValueError):
+        return None

@@ -1,0 +1,87 @@
+"""A bundle to a page."""
+
+import re
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from corpusmill.tex.bindings import core
+from corpusmill.tex.bundle import Bundle, Decode
+from corpusmill.tex.catalog import TABLES
+from corpusmill.tex.engine import Engine
+from corpusmill.tex.latex.citations import finish_bibliography
+from corpusmill.tex.latex.front import Front, header, properties
+from corpusmill.tex.page import escape, without_tags
+from corpusmill.tex.report import Message
+from corpusmill.tex.tokens import usable
+from corpusmill.tex.unknown import known, undefined
+from corpusmill.tex.user import UserBindings
+
+# Each adds to `core`. The last two give earlier commands their behaviour in formulas.
+_MODULES = """primitives.registers primitives.boxes latex.conditions latex.references latex.text latex.lists
+    latex.verbatim latex.tabular math.displays math.commands"""
+for _module in _MODULES.split():
+    import_module(f"corpusmill.tex.{_module}")
+for _table in ("kernel.txt", "symbols.txt", "common.txt"):
+    core.table((TABLES / _table).read_text(encoding="utf-8"))
+
+STYLESHEET = (Path(__file__).parent / "paper.css").read_text(encoding="utf-8")
+_DEFERRED = re.compile("([\x01\x03])([0-9]+)\x02")
+_MAX_DEFERRED_DEPTH = 3
+
+
+class Paper(NamedTuple):
+    xhtml: str
+    properties: dict[str, str | list[str]]
+    messages: list[Message]
+
+
+def convert(
+    main: str, files: Mapping[str, bytes], decode: Decode, bindings: UserBindings | None = None
+) -> Paper:
+    """Convert the file `main` of a bundle. `decode` takes bytes and the encoding that they declare."""
+    tex = Engine(Bundle(main, files, decode), core.meanings, known, undefined)
+    if bindings:
+        bindings.install(tex)
+    tex.open(main, tex.bundle.read(main))
+    tex.run_here()
+    tex.run_tokens(["\\front@finish"])
+    body = tex.page.finish()
+    finish_bibliography(tex)
+    if loss := tex.audit.loss():
+        tex.messages.append(loss)
+
+    front = tex.state(Front)
+    front.items = [(role, _resolved(tex, text)) for role, text in front.items]
+    front.abstract = _resolved(tex, front.abstract)
+    found = properties(front)
+    article = header(front) + _resolved(tex, body)
+    if not article:
+        tex.report("error", "content", "empty", "The document prints nothing", f"{main}:1")
+    return Paper(
+        _page(str(found.get("title", main)), tex.values.get("lang", ""), article), found, tex.messages
+    )
+
+
+def _resolved(tex: Engine, markup: str, depth: int = 0) -> str:
+    """Fill in the references and citations. One mark asks for markup, the other for bare text."""
+
+    def fill(mark: re.Match[str]) -> str:
+        if depth == _MAX_DEFERRED_DEPTH:
+            return ""
+        text = _resolved(tex, tex.deferred[int(mark[2])](), depth + 1)
+        return text if mark[1] == "\x01" else without_tags(text)
+
+    return _DEFERRED.sub(fill, markup) if "\x02" in markup else markup
+
+
+def _page(title: str, language: str, article: str) -> str:
+    lang = f' lang="{language}"' if language else ""
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE html>\n'
+        f'<html xmlns="http://www.w3.org/1999/xhtml"{lang}>\n<head>\n<meta charset="UTF-8"/>\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1"/>\n'
+        f"<title>{escape(usable(title))}</title>\n<style>\n{STYLESHEET}</style>\n</head>\n"
+        f'<body>\n<article class="ltx_document">\n{article}\n</article>\n</body>\n</html>\n'
+    )

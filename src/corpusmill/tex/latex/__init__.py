@@ -1,0 +1,1 @@
+"""LaTeX, and the packages that every document may use without loading them."""

@@ -1,0 +1,282 @@
+"""Fonts, accents, footnotes, links and pictures."""
+
+import re
+import unicodedata
+from functools import partial
+from urllib.parse import quote
+
+from corpusmill.tex.bindings import core, nothing
+from corpusmill.tex.engine import Engine
+from corpusmill.tex.latex.counters import Target, counter_text, step, step_target
+from corpusmill.tex.meanings import Character, Command, Macro, Symbol
+from corpusmill.tex.page import NORMAL, changed, escape, plain_text
+from corpusmill.tex.primitives.definitions import install
+from corpusmill.tex.quantities import POINT, dimension_in
+from corpusmill.tex.tokens import is_text, key_values, name_of, split
+
+_FONTS = {
+    "family": {"rm": "", "sf": "sansserif", "tt": "typewriter"},
+    "series": {"md": "", "bf": "bold"},
+    "shape": {"up": "", "it": "italic", "sl": "slanted", "sc": "smallcaps"},
+}
+_SIZES = {
+    "tiny scriptsize footnotesize small": "small",
+    "normalsize": "",
+    "large Large LARGE huge Huge": "large",
+}
+_ACCENTS = {
+    **{"`": "\u0300", "'": "\u0301", "^": "\u0302", "~": "\u0303", "=": "\u0304", "u": "\u0306"},
+    **{".": "\u0307", '"': "\u0308", "r": "\u030a", "H": "\u030b", "v": "\u030c", "d": "\u0323"},
+    **{"c": "\u0327", "k": "\u0328", "b": "\u0331", "t": "\u0361"},
+}
+_SAFE_LINK = re.compile(r"(?:https?|ftps?|mailto|doi|tel):|[^:]*(?:[/?#]|$)", re.IGNORECASE)
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
+_TEXT_WIDTH = 345 * POINT
+
+
+def _set_argument_in(tex: Engine, field: str, value: str) -> None:
+    tex.run_argument(changed(tex.font, field, value))
+
+
+def _old_font(tex: Engine, field: str, value: str) -> None:
+    tex.font = changed(tex.font._replace(family="", series="", shape="", emphasis=""), field, value)
+
+
+for _field, _values in _FONTS.items():
+    for _name, _value in _values.items():
+        core.command(_name + _field)(partial(Engine.set_font, field=_field, value=_value))
+        core.command("text" + _name)(partial(_set_argument_in, field=_field, value=_value))
+        if _name not in ("md", "up"):
+            core.command(_name)(partial(_old_font, field=_field, value=_value))
+for _names, _value in _SIZES.items():
+    core.command(_names)(partial(Engine.set_font, field="size", value=_value))
+for _name, _value in {"centering": "center", "raggedright": "", "raggedleft": "right"}.items():
+    core.command(_name)(partial(Engine.set_font, field="align", value=_value))
+core.command("normalfont reset@font")(partial(_old_font, field="family", value=""))
+core.command("textnormal")(lambda tex: tex.run_argument(NORMAL))
+core.command("boldmath")(partial(Engine.set_font, field="bold_math", value="bold"))
+core.command("unboldmath")(partial(Engine.set_font, field="bold_math", value=""))
+
+
+@core.command("em")
+def emphasize(tex: Engine) -> None:
+    tex.font = tex.font._replace(shape="" if tex.font.shape == "italic" else "italic", emphasis="em")
+
+
+def _wrap(names: str, tag: str, classes: str) -> None:
+    core.command(names)(lambda tex: tex.wrap_argument(tag, f'class="{classes}"'))
+
+
+_wrap("textsuperscript", "sup", "ltx_sup")
+_wrap("textsubscript", "sub", "ltx_sub")
+_wrap("underline uline uuline uwave ul underbar", "span", "ltx_text ltx_framed ltx_framed_underline")
+_wrap("sout xout st", "span", "ltx_text ltx_ulem_sout")
+_wrap("fbox", "span", "ltx_text ltx_framed ltx_framed_rectangle")
+
+
+_SPACES = {
+    **{
+        ",": "\u2009",
+        "thinspace": "\u2009",
+        ":": "\u205f",
+        ">": "\u205f",
+        ";": "\u2005",
+        "enspace": "\u2002",
+    },
+    **{"quad": "\u2003", "qquad": "\u2003\u2003", "!": "", "negthinspace": ""},
+}
+_IN_BOTH_MODES = {
+    **{character: character for character in "{}$&#%_"},
+    **{"ldots": "…", "dots": "…", "dag": "†", "ddag": "‡", "checkmark": "✓", "lbrack": "[", "rbrack": "]"},
+}
+for _name, _text in (_SPACES | _IN_BOTH_MODES).items():
+    core.add(_name, Symbol(_text, "\\" + _name))
+core.add("space @spaces", Macro("\\space", [" "]))
+
+
+def _accent(tex: Engine, mark: str) -> None:
+    tokens = tex.argument()
+    letters = tokens[0] if len(tokens) == 1 and is_text(tokens[0]) else plain_text(tex.render(tokens))
+    base = letters[:1].replace("ı", "i").replace("ȷ", "j") or "\xa0"
+    tex.write_characters(unicodedata.normalize("NFC", base + mark) + letters[1:])
+
+
+for _name, _mark in _ACCENTS.items():
+    core.command(_name)(partial(_accent, mark=_mark))
+
+
+@core.command("option@values")
+def option_values(tex: Engine) -> None:
+    """Set the values of a `key=value` list."""
+    items = (key_values(item) for item in split(tex.argument(), ","))
+    tex.push([token for item in items for value in item.values() for token in (", ", *value)][1:])
+
+
+@core.command("DeclareMathSymbol")
+def declare_math_symbol(tex: Engine) -> None:
+    """A position in a font says nothing about the glyph, so an unknown symbol shows its name."""
+    name, *_ = (name_of(tex.argument()) for _ in range(4))
+    if name not in tex.meanings and not tex.known(name):
+        install(tex, name, Symbol(name[1:]))
+
+
+# Footnotes
+
+
+def note(mark: str, content: str, role: str = "footnote", identifier: str = "") -> str:
+    shown = f'<sup class="ltx_note_mark">{mark}</sup>'
+    anchor = f' id="{identifier}"' if identifier else ""
+    return (
+        f'<span class="ltx_note ltx_role_{role}"{anchor}>{shown}'
+        f'<span class="ltx_note_outer"><span class="ltx_note_content">{shown} {content} </span></span></span>'
+    )
+
+
+def _footnote(tex: Engine, *, steps: bool) -> None:
+    group = tex.begin_group()
+    mark = tex.render(tex.optional())
+    if tex.plain and steps and not mark:
+        first = tex.argument()
+        if tex.skip_spaces() == "{":
+            mark = tex.render(first) or " "
+        else:
+            tex.push(["{", *first, "}"])
+    if steps and not mark:
+        target = step_target(tex, "footnote", "footnote")
+    else:
+        target = Target("footnote", mark or counter_text(tex, "footnote"), tex.new_id("footnote"))
+        tex.assign("target", target)
+    content = tex.render_argument()
+    tex.end_group(group)
+    tex.add(note(target.number, content, identifier=target.id))
+
+
+core.command("footnote tablefootnote endnote vfootnote")(partial(_footnote, steps=True))
+core.command("footnotetext")(partial(_footnote, steps=False))
+
+
+@core.command("footnotemark")
+def footnote_mark(tex: Engine) -> None:
+    if not (mark := tex.render(tex.optional())):
+        step(tex, "footnote")
+    tex.add(f'<sup class="ltx_note_mark">{mark or counter_text(tex, "footnote")}</sup>')
+
+
+@core.command("marginpar marginnote")
+def margin_note(tex: Engine) -> None:
+    tex.optional()
+    tex.add(note("†", tex.render_argument(), "margin"))
+
+
+core.command("thanks@note")(lambda tex: tex.add(note("†", tex.render_argument(), "thanks")))
+
+
+# Links
+
+
+def _address(tex: Engine) -> str:
+    """An address as typed, with the author's macros in it expanded."""
+
+    def expand(match: re.Match[str]) -> str:
+        meaning = tex.meanings.get(match[1])
+        return name_of(tex.expanded([match[1]])) if isinstance(meaning, Macro | Character) else match[0]
+
+    text = re.sub(r"(\\[A-Za-z@]+) ?", expand, tex.verbatim_argument())
+    return re.sub(r"\\([#$%&_~])(?:\{\})?|[{}\n]", r"\1", text).strip()
+
+
+def link_attributes(address: str, classes: str) -> str:
+    """Only schemes that cannot run code become links."""
+    address = re.sub(r"\s", "", address)
+    if address.startswith("www."):
+        address = "http://" + address
+    return (f'href="{escape(address)}" ' if _SAFE_LINK.match(address) else "") + f'class="ltx_ref {classes}"'
+
+
+@core.command("url")
+def url(tex: Engine) -> None:
+    address = _address(tex)
+    tex.add(f"<a {link_attributes(address, 'ltx_url ltx_font_typewriter')}>{escape(address)}</a>")
+
+
+@core.command("href")
+def href(tex: Engine) -> None:
+    tex.optional()
+    tex.wrap_argument("a", link_attributes(_address(tex), "ltx_href"))
+
+
+@core.command("nolinkurl path")
+def unlinked(tex: Engine) -> None:
+    tex.add(f'<span class="ltx_ref ltx_nolink ltx_font_typewriter">{escape(_address(tex))}</span>')
+
+
+# Images and pictures
+
+
+@core.command("graphicspath")
+def graphics_path(tex: Engine) -> None:
+    tex.assign("graphics folders", re.findall(r"\{([^{}]*)\}", tex.name())[:20], globally=True)
+
+
+@core.command("includegraphics includesvg includepdf")
+def include_graphics(tex: Engine) -> None:
+    tex.star()
+    options = key_values(tex.optional() or [])
+    tex.optional()
+    _image(
+        tex, tex.name(), dimension_in(tex, options.get("width")), plain_text(tex.render(options.get("alt")))
+    )
+
+
+@core.command("epsfig psfig epsfile")
+def eps_figure(tex: Engine) -> None:
+    options = key_values(tex.argument())
+    file = name_of(tex.expanded(options.get("file") or options.get("figure", [])))
+    _image(tex, file, dimension_in(tex, options.get("width")), "")
+
+
+def _image(tex: Engine, name: str, width: int, description: str) -> None:
+    name = re.sub(r'[{}"]', "", name)
+    folders = tex.values.get("graphics folders")
+    path = tex.bundle.find(name, *_IMAGES, ".pdf", ".eps", ".ps", folders=folders) or name
+    size = f' style="width:{min(100, round(100 * width / _TEXT_WIDTH))}%"' if width > 0 else ""
+    source = quote(path).lstrip("/")
+    tex.add(
+        f'<img class="ltx_graphics" src="{source}" alt="{escape(description or f"[Image: {path}]")}"{size}/>'
+    )
+
+
+@core.command("picture@placeholder")
+def placeholder(tex: Engine) -> None:
+    tex.add('<span class="ltx_picture" role="img" aria-label="A picture that is not converted"></span>')
+
+
+def _picture(tex: Engine, name: str) -> None:
+    """Its source is kept out of the prose."""
+    tex.audit.excuse(
+        tex.body() if tex.environment.startswith(name) or not tex.plain else tex.until([f"\\end{name}"])
+    )
+    placeholder(tex)
+
+
+for (
+    _name
+) in """picture tikzpicture pgfpicture pspicture tikzcd circuitikz forest axis xy fmffile fmfgraph overpic
+        quantikz dependency feynman asy mpost sequencediagram ganttchart young ytableau Young graph""".split():
+    core.add(_name, Command(partial(_picture, name=_name)))
+    core.command("end" + _name)(nothing)
+
+
+@core.command("tikz")
+def inline_picture(tex: Engine) -> None:
+    tex.optional()
+    tex.audit.excuse(tex.argument() if tex.skip_spaces() == "{" else tex.until([";"]))
+    placeholder(tex)
+
+
+@core.command("xymatrix Qcircuit xygraph feynmandiagram")
+def diagram(tex: Engine) -> None:
+    tex.until(["{"])
+    tex.stack.append("{")
+    tex.audit.excuse(tex.argument())
+    placeholder(tex)

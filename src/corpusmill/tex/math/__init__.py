@@ -1,0 +1,1 @@
+"""Formulas: collected as TeX with the authors' macros expanded, then converted by math-core."""

@@ -1,0 +1,197 @@
+"""Collects a formula's TeX while expanding macros, and makes the `math` element."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from corpusmill.tex.engine import MAX_NESTING, Engine
+from corpusmill.tex.math.mathml import Unconvertible, convert
+from corpusmill.tex.meanings import Meaning
+from corpusmill.tex.page import NORMAL, escape, plain_text, without_tags
+from corpusmill.tex.primitives.registers import CLOSE, OPEN
+from corpusmill.tex.report import Runaway
+from corpusmill.tex.tokens import SPECIALS, STAND_INS, Tokens
+
+NAMESPACE = "http://www.w3.org/1998/Math/MathML"
+_FIRST_MARK, _MAX_MARKS = 0xF0000, 0x1FFF0
+_MARK_IN_TEX = re.compile(r"\\text\{([\U000f0000-\U0010ffff])\}")
+_MARK_IN_MATHML = re.compile(r"<mtext[^>]*>([\U000f0000-\U0010ffff])</mtext>")
+_NESTED = re.compile(r'<math [^>]*?alttext="([^"]*)"[^>]*>(.*?)</math>', re.DOTALL)
+_FONT_CLASS = re.compile(r"ltx_font_(?:bold|italic|typewriter|sansserif|smallcaps)")
+_SPELLED = [r"\backslash ", r"\{", r"\}", r"\$", r"\&", r"\#", r"\wedge ", r"\_", r"\sim "]
+_LITERALS = str.maketrans({**dict(zip(STAND_INS, _SPELLED, strict=True)), "%": r"\%"})
+_TEXT_ESCAPES = str.maketrans({"\\": r"\textbackslash ", **{c: "\\" + c for c in "{}&%#_$"}})
+_FENCE = re.compile(r"\\(left|right)(?![A-Za-z])")
+
+
+class Piece(NamedTuple):
+    mathml: str
+    tex: str
+
+
+class Pieces(list[Piece]):
+    """The parts of the open formulas that math-core cannot make: text and tables."""
+
+
+def embed(tex: Engine, mathml: str, source: str) -> str:
+    """TeX that stands for finished MathML."""
+    pieces = tex.state(Pieces)
+    if len(pieces) >= _MAX_MARKS:
+        raise Runaway("formula")
+    pieces.append(Piece(mathml, source))
+    return f"\\text{{{chr(_FIRST_MARK + len(pieces) - 1)}}}"
+
+
+def embed_text(tex: Engine, xhtml: str) -> str:
+    """TeX that stands for text, which may have formulas of its own."""
+    parts = _NESTED.split(xhtml)
+    font = _FONT_CLASS.search(parts[0])
+    start = f'<mtext class="{font[0]}">' if font else "<mtext>"
+    mathml = source = ""
+    for index in range(0, len(parts), 3):
+        if text := re.sub(r"[ \n]+", "\xa0", without_tags(parts[index])):
+            mathml += f"{start}{text.replace(chr(1), chr(3))}</mtext>"
+            words = plain_text(f"|{text}|")[1:-1].translate(_TEXT_ESCAPES)
+            source += f"\\text{{{words}}}"
+        if index + 1 < len(parts):
+            mathml += parts[index + 2]
+            source += f"{{{plain_text(parts[index + 1])}}}"
+    return embed(tex, f"<mrow>{mathml}</mrow>" if len(parts) > 1 else mathml, source) if mathml else "{}"
+
+
+def text_in_math(tex: Engine, action: Callable[[], object]) -> str:
+    """Run something in text mode. Spaces at its ends count."""
+
+    def spaced() -> None:
+        tex.page.parts.append("<b/>")
+        action()
+        tex.page.parts.append("<b/>")
+
+    xhtml = tex.capture(spaced)
+    return embed_text(tex, xhtml) if xhtml != "<b/><b/>" else ""
+
+
+def collect(tex: Engine) -> tuple[str, str]:
+    """TeX for math-core, up to a token that ends a formula, a cell or a group. That is read, and returned."""
+    if tex.nesting > MAX_NESTING:
+        raise Runaway("nesting")
+    stack, meaning_of = tex.stack, tex.meanings.get
+    source, end = "", ""
+    tex.nesting += 1
+    try:
+        while stack or tex.refill():
+            token = stack.pop()
+            meaning: Meaning | None = meaning_of(token)
+            if meaning is None:
+                if token[0] not in SPECIALS:
+                    part = token if token.isascii() and "%" not in token else token.translate(_LITERALS)
+                    source += " " + part if part[0].isalpha() and _ends_in_word(source) else part
+                    continue
+                meaning = tex.known(token) or tex.undefined(tex, token)
+            if meaning.expandable:
+                meaning.run(tex)
+            elif meaning is OPEN:
+                source += "{" + rest_of_group(tex) + "}"
+            elif meaning.math:
+                part = meaning.math(tex)
+                source += " " + part if part[:1].isalpha() else part
+            elif meaning.ends_math:
+                end = "}" if meaning is CLOSE else token
+                break
+            else:
+                source += text_in_math(tex, lambda: meaning.run(tex))  # noqa: B023 (called at once)
+    finally:
+        tex.nesting -= 1
+    return (_balanced(source) if "\\left" in source or "\\right" in source else source), end
+
+
+def _ends_in_word(source: str) -> bool:
+    return source[-1:].isalpha() and source[source.rfind("\\", -30) + 1 :].isalpha() and "\\" in source[-30:]
+
+
+def _balanced(source: str) -> str:
+    r"""Pair each `\left` and `\right`, which authors split over the cells of an alignment."""
+    depth = lowest = 0
+    for fence in _FENCE.findall(source):
+        depth += 1 if fence == "left" else -1
+        lowest = min(lowest, depth)
+    return r"\left." * -lowest + source + r"\right." * (depth - lowest)
+
+
+def rest_of_group(tex: Engine) -> str:
+    """A subformula whose opening brace has been read."""
+    source, end = collect(tex)
+    while end in ("&", "\\\\", "\\cr", "\\par"):
+        more, end = collect(tex)
+        source += " " + more
+    if end not in ("}", ""):
+        tex.stack.append(end)
+    return source
+
+
+def argument(tex: Engine) -> str:
+    """A macro's argument, as TeX for math-core without its braces."""
+    if tex.skip_spaces() in ("{", "\\bgroup"):
+        tex.stack.pop()
+        return rest_of_group(tex)
+    return subformula(tex, tex.argument())
+
+
+def subformula(tex: Engine, tokens: Tokens) -> str:
+    tex.push([*tokens, "}"])
+    return rest_of_group(tex)
+
+
+def finished(tex: Engine, source: str, *, display: bool = False) -> Piece:
+    """The MathML and the TeX of what `collect` returned."""
+    pieces = tex.state(Pieces)
+    shown = " ".join(source.split())
+    if shown.endswith("\\"):
+        shown += " "
+    has_marks = "\\text{" in source
+    if has_marks:
+        shown = _MARK_IN_TEX.sub(lambda mark: pieces[ord(mark[1]) - _FIRST_MARK].tex, shown)
+    try:
+        mathml = convert(source, display=display)
+    except Unconvertible as error:
+        reason = re.sub(r"\W+", "_", str(error).lower())[:60].strip("_")
+        tex.warn("math", reason, f"The formula is left as TeX: {shown[:200]}")
+        return Piece(f"<merror><mtext>{escape(shown)}</mtext></merror>", shown)
+    if has_marks:
+        mathml = _MARK_IN_MATHML.sub(lambda mark: pieces[ord(mark[1]) - _FIRST_MARK].mathml, mathml)
+    return Piece(mathml, shown)
+
+
+def element(piece: Piece, *, display: bool = False) -> str:
+    return (
+        f'<math xmlns="{NAMESPACE}" class="ltx_Math" alttext="{escape(piece.tex)}" '
+        f'display="{"block" if display else "inline"}">{piece.mathml}</math>'
+    )
+
+
+class MathMode:
+    """The group around a formula."""
+
+    def __init__(self, tex: Engine) -> None:
+        self.tex = tex
+
+    def __enter__(self) -> None:
+        tex = self.tex
+        self.outer = tex.in_math, len(tex.state(Pieces))
+        self.group = tex.begin_group("$")
+        tex.in_math, tex.font = True, NORMAL
+
+    def __exit__(self, *error: object) -> None:
+        self.tex.in_math, pieces = self.outer
+        del self.tex.state(Pieces)[pieces:]
+        self.tex.end_group(self.group)
+
+
+def add_inline(tex: Engine, read: Callable[[Engine], str]) -> None:
+    """Set the formula whose TeX `read` returns."""
+    bold = tex.font.bold_math
+    with MathMode(tex):
+        source = read(tex)
+        piece = finished(tex, f"\\boldsymbol{{{source}}}" if bold else source)
+    if piece.tex:
+        tex.add(element(piece))

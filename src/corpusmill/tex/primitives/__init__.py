@@ -1,0 +1,1 @@
+"""TeX's own commands."""

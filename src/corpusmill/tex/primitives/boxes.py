@@ -1,0 +1,137 @@
+"""Paragraphs, boxes, glue and rules. Their contents are kept, and their sizes mostly dropped."""
+
+from corpusmill.tex.bindings import core
+from corpusmill.tex.engine import Engine
+from corpusmill.tex.meanings import Command, Macro, Symbol
+from corpusmill.tex.primitives.definitions import character, install, read_name
+from corpusmill.tex.quantities import (
+    POINT,
+    dimension_in,
+    is_dimension,
+    keyword,
+    read_dimension,
+    read_glue,
+    read_number,
+    skip_equals,
+    take_global,
+)
+
+_FONT_SWITCHES = {
+    **{"bx": "\\bf", "cmb": "\\bf", "ti": "\\it", "sl": "\\sl", "tt": "\\tt", "csc": "\\sc", "ss": "\\sf"},
+    **{"msb": "\\math@font\\mathbb", "euf": "\\math@font\\mathfrak", "cmmib": "\\math@font\\boldsymbol"},
+}
+
+
+@core.command("par endgraf @@par")
+def paragraph(tex: Engine) -> None:
+    tex.page.end_paragraph()
+
+
+def line_break(tex: Engine) -> None:
+    if not tex.page.between_paragraphs:
+        tex.add('\n<br class="ltx_break"/>')
+
+
+def skip_break_options(tex: Engine) -> None:
+    r"""Read what may follow `\\`: a star and a length."""
+    tex.star()
+    tokens = tex.optional()
+    if tokens is not None and not is_dimension(tex, tokens):
+        tex.push(["[", *tokens, "]"])
+
+
+core.command("newline")(line_break)
+core.meanings["^^M"] = Command(line_break)
+core.meanings["^^J"] = core.meanings["^^I"] = Symbol(" ", " ")
+core.meanings["~"] = Symbol("\xa0", "~")
+core.meanings["\\ "] = core.meanings["\\\n"] = core.meanings["\\\t"] = Symbol(" ", "\\ ")
+core.meanings |= {special: Symbol(special, "\\" + special) for special in "#^_"}
+
+
+def space(tex: Engine, size: int) -> None:
+    if size > POINT and not tex.page.between_paragraphs:
+        tex.write_characters("\u2009" if size < 3 * POINT else " " if size < 10 * POINT else "\u2003")
+
+
+core.command("hskip")(lambda tex: space(tex, read_glue(tex)))
+core.command("kern")(lambda tex: space(tex, read_dimension(tex)))
+
+
+def read_hspace(tex: Engine) -> int:
+    tex.star()
+    tokens = tex.argument()
+    return 10 * POINT if tokens[:1] in (["\\fill"], ["\\stretch"]) else dimension_in(tex, tokens)
+
+
+core.command("hspace")(lambda tex: space(tex, read_hspace(tex)))
+
+
+@core.command("vskip vglue")
+def vertical_skip(tex: Engine) -> None:
+    read_glue(tex)
+    tex.page.end_paragraph()
+
+
+@core.command("hrule vrule")
+def rule(tex: Engine) -> None:
+    while any(keyword(tex, word) for word in ("width", "height", "depth")):
+        read_dimension(tex)
+
+
+@core.command("unskip")
+def unskip(tex: Engine) -> None:
+    if tex.page.parts and not tex.page.between_paragraphs:
+        tex.page.parts[-1] = tex.page.parts[-1].rstrip(" \n")
+
+
+core.command("ignorespaces")(Engine.peek_expanded)
+core.command("char")(lambda tex: tex.write_characters(character(read_number(tex))))
+
+
+def read_box_size(tex: Engine) -> None:
+    if keyword(tex, "to") or keyword(tex, "spread"):
+        read_dimension(tex)
+    tex.peek_expanded()
+
+
+@core.command("hbox vbox vtop vcenter")
+def box(tex: Engine) -> None:
+    read_box_size(tex)
+    tex.run_argument()
+
+
+@core.command("setbox")
+def set_box(tex: Engine) -> None:
+    globally, key = take_global(tex), f"box{read_number(tex)}"
+    skip_equals(tex)
+    meaning = tex.meanings.get(tex.peek_expanded())
+    tex.next_single()
+    tex.assign(key, tex.capture(lambda: meaning and meaning.run(tex)), globally=globally)
+
+
+@core.command("box copy unhbox unvbox unhcopy unvcopy")
+def use_box(tex: Engine) -> None:
+    if xhtml := tex.values.get(f"box{read_number(tex)}"):
+        tex.spend(len(xhtml) // 10, "\\box")
+        tex.add(xhtml)
+
+
+@core.command("font")
+def load_font(tex: Engine) -> None:
+    """A font is known by its file's name, as in `cmbx10`."""
+    globally, name = take_global(tex), read_name(tex)
+    skip_equals(tex)
+    file = tex.word()
+    if keyword(tex, "at"):
+        read_dimension(tex)
+    elif keyword(tex, "scaled"):
+        read_number(tex)
+    switch = next((switch for part, switch in _FONT_SWITCHES.items() if part in file), "\\rm")
+    install(tex, name, Macro(name, switch, protected=True), globally=globally)
+
+
+@core.command("discard@argument")
+def discard(tex: Engine) -> None:
+    """Read a group that may have to be expanded to, and never run it."""
+    tex.peek_expanded()
+    tex.audit.excuse(tex.argument())
