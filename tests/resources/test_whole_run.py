@@ -1,7 +1,5 @@
 import json
 
-from corpusmill.api.resources import export_resource
-
 SERVICES = """
 from corpusmill import aggregator, analyzer
 
@@ -43,5 +41,5 @@ def test_resources_and_annotations_follow_the_source(cli, prefect, tmp_path):
     assert "covers 2 documents" in shown.out
     assert cli("sparql", "texts", CATS, "--limit", 1).out.split()[-1] == "2"
     assert cli("sparql", "texts", 'ASK { <file://b.txt> cortex:words "3" }').out == "true\n"
-    export_resource("texts", "ngrams", str(tmp_path / "out"))
+    cli("export", "texts", "ngrams", tmp_path / "out")
     assert "the cat\t2\t2\n" in (tmp_path / "out" / "ngrams.tsv").read_text()

@@ -70,7 +70,7 @@ def check(query: str) -> None:
     except SyntaxError as error:
         if _SERVICE_CLAUSE.search(query):
             raise UsageError("SERVICE is not allowed: a query reads only the corpus's annotations.") from None
-        cause = " ".join(str(error).replace(other_word, "service").split())
+        cause = " ".join(str(error).replace(other_word, "service").split()).removesuffix(": expected [_]")
         raise UsageError(f"The query is not valid SPARQL: {cause[:300]}") from None
 
 
