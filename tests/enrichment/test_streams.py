@@ -206,7 +206,8 @@ def test_an_enricher_fills_properties_and_its_records_wait_while_it_is_down(shel
     services.add_services(code)
     configure(LABELLING)
     shelf.add("a", Content(b"a cat", "image/png"))
-    shelf.add_all({"a": (PHOTO, {}), "gone": (PHOTO, {}), "b": (Content(b"down", "image/png"), {})})
+    shelf.add_all({"a": (PHOTO, {}), "gone": (PHOTO, {})})
+    shelf.add("b", Content(b"down", "image/png"))
     shelf.remove("gone")
     assert "is down" in shelf.drain()["processor look"]
     assert (shelf.value("a", "seen"), lag("look")) == ((["a", "dog"], "autofill"), (1, 0))
@@ -229,6 +230,13 @@ def test_a_paid_enricher_needs_the_corpus_to_be_named(shelf, code):
     configure(LABELLING.replace('"words" }', '"dear", corpora = "papers" }'))
     assert shelf.drain() == {}
     assert shelf.get("a")["enrichments"][0]["findings"]["labels"] == [{"label": "gold", "confidence": 1.0}]
+
+
+def test_a_backfill_says_first_what_it_will_cost(shelf, code, cli):
+    services.add_services(code)
+    shelf.add_all({"a": (PHOTO, {}), "b": (PHOTO, {}), "text": ("No photo.", {})})
+    configure(LABELLING.replace('"words" }', '"dear", corpora = "papers" }'))
+    assert "dear is about to make 2 calls" in cli("stream", "backfill", "papers", "images").err
 
 
 def test_only_findings_can_be_saved(shelf):

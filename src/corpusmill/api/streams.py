@@ -1,20 +1,23 @@
 """Look into streams, put events into them, and read the metrics of pipes, processors and enrichers."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from corpusmill.api.editing import checked_json, checked_limit, checked_name, editing
+from corpusmill.enrichers import budget
 from corpusmill.errors import NotFoundError, UsageError
 from corpusmill.ledger import corpora, results, runs, streams, tracks
 from corpusmill.ledger.corpora import Corpus
 from corpusmill.ledger.database import open_ledger
-from corpusmill.ledger.piping import Outlet
+from corpusmill.ledger.piping import Outlet, Raised, count_passing
 from corpusmill.model import IMPORT, PASSING
+from corpusmill.registry import Registry
 from corpusmill.streams import consuming, events
 from corpusmill.streams.brokers import open_broker
-from corpusmill.streams.topology import Topology, failures_of, listed
+from corpusmill.streams.topology import Pipe, Topology, failures_of, listed
 
 Row = dict[str, Any]
 
@@ -93,30 +96,47 @@ def raise_event(corpus: str, entry: str, name: str, data: Any = None) -> int:
 
 def backfill(corpus: str, pipe: str) -> int:
     """Send existing documents or results through a pipe, as if they were new. Returns how many passed."""
-    ledger, [found] = open_ledger(), _corpora(corpus)
-    pipes = Topology(corpus).pipes
-    if pipe not in pipes:
-        raise NotFoundError(f"{corpus} has no pipe {pipe!r}. It has: {', '.join(pipes) or 'none'}.")
-    heard = listed(pipes[pipe].events)
-    name = next((name for name in _REPEATABLE if name in heard), None)
+    ledger, [found], count = open_ledger(), _corpora(corpus), 0
+    for name, raised in _existing(found, _pipe(Topology(corpus), pipe)):
+        with ledger.changing(found.id) as change:
+            count += Outlet(change, found).send(name, raised, only=pipe)
+    return count
+
+
+def backfill_costs(corpus: str, pipe: str) -> list[str]:
+    """A sentence on the calls that a backfill would lead to, for each enricher with a budget."""
+    [found], topology, known = _corpora(corpus), Topology(corpus), Registry().services
+    chosen = _pipe(topology, pipe)
+    reached = [known[name] for name in topology.enrichers_after(chosen.stream) if name in known]
+    if not any(budget.forecast(service, 1) for service in reached):
+        return []
+    with open_ledger().reading() as connection:
+        count = sum(
+            count_passing(connection, found, chosen, raised) for _, raised in _existing(found, chosen)
+        )
+    return [text for service in reached if (text := budget.forecast(service, count * (chosen.files or 1)))]
+
+
+def _pipe(topology: Topology, name: str) -> Pipe:
+    if name not in topology.pipes:
+        raise NotFoundError(f"No pipe is named {name!r}. There are: {', '.join(topology.pipes) or 'none'}.")
+    return topology.pipes[name]
+
+
+def _existing(corpus: Corpus, pipe: Pipe) -> Iterator[tuple[str, list[Raised]]]:
+    """The event that the pipe listens for, and a page of the documents or results that once raised it."""
+    name = next((name for name in _REPEATABLE if name in listed(pipe.events)), None)
     if name is None:
         raise UsageError(f"Only a pipe for one of these can be backfilled: {', '.join(_REPEATABLE)}.")
-    with ledger.reading() as connection:
-        all_tracks = tracks.tracks_of(connection, found.id)
-    services = listed(pipes[pipe].services) or [service for service in all_tracks if service != IMPORT]
-    count = 0
-    for track in (
-        all_tracks[s] for s in (services if name == events.RESULT_READY else [IMPORT]) if s in all_tracks
-    ):
-        fields, after = {} if track.service == IMPORT else {"service": track.service}, 0
-        while True:
-            with ledger.changing(found.id) as change:
-                if not (rows := results.page(change.connection, track.id, after)):
-                    break
-                raised = [(row.document_id, fields) for row in rows if row.status in PASSING]
-                count += Outlet(change, found).send(name, raised, only=pipe)
-            after = rows[-1].document_id
-    return count
+    with open_ledger().reading() as connection:
+        for service, track in tracks.tracks_of(connection, corpus.id).items():
+            if name != events.RESULT_READY:
+                wanted, fields = service == IMPORT, {}
+            else:
+                wanted = service != IMPORT and service in listed(pipe.services or service)
+                fields = {"service": service}
+            for rows in results.scan(connection, track.id) if wanted else ():
+                yield name, [(row.document_id, fields) for row in rows if row.status in PASSING]
 
 
 def enrichment_metrics(corpus: str | None = None) -> list[Row]:

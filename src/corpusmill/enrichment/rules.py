@@ -23,18 +23,18 @@ class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     pass
 
 
-class Thresholds(_Table):
+class Thresholds(_Table, frozen=True):
     suggest: Level | None = None
     autofill: Level | None = None
     autocorrect: Level | None = None
 
 
-class Thresholded(_Table):
+class Thresholded(_Table, frozen=True):
     threshold: Level | Thresholds | None = None
     """One number stands for all three."""
 
 
-class PropertyRule(Thresholded):
+class PropertyRule(Thresholded, frozen=True):
     enrichers: tuple[str, ...] = ()
     """Those whose labels and tags are suggestions for it."""
     many: bool | None = None
@@ -44,11 +44,11 @@ class PropertyRule(Thresholded):
     autocorrect: bool | None = None
 
 
-class TypeRule(Thresholded):
+class TypeRule(Thresholded, frozen=True):
     properties: dict[str, Thresholded] = {}
 
 
-class EnrichmentSettings(Section):
+class EnrichmentSettings(Section, frozen=True):
     section: ClassVar[str] = "enrichment"
     threshold: Level | Thresholds | None = None
     autofill: bool = True
@@ -88,7 +88,7 @@ class Rules:
     def load(cls, corpus: str) -> "Rules":
         settings = EnrichmentSettings.load()
         own = settings.corpora.get(corpus) or settings.corpora.get(corpus.lower(), {})
-        merged = _merged(msgspec.to_builtins(settings), own) | {"corpora": {}}
+        merged: dict[str, Any] = _merged(msgspec.to_builtins(settings), own) | {"corpora": {}}
         try:
             return cls(msgspec.convert(merged, EnrichmentSettings, strict=False))
         except msgspec.ValidationError as error:

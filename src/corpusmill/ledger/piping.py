@@ -7,6 +7,8 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
+from sqlalchemy import Connection
+
 from corpusmill.ledger import contents, enrichments, profiles, properties, results, streams, tracks
 from corpusmill.ledger.corpora import Corpus
 from corpusmill.ledger.database import Change
@@ -57,7 +59,7 @@ class Outlet:
         }
         if not (pipes and raised):
             return 0
-        facts = _Facts(self._change, self._corpus, [id for id, _ in raised])
+        facts = _Facts(self._change.connection, self._corpus, [id for id, _ in raised])
         now, batch, written = time.time(), secrets.token_hex(8), 0
         for pipe_name, pipe in pipes.items():
             records = [
@@ -78,11 +80,16 @@ class Outlet:
         streams.append(self._change, stream, records, self.topology.partitions(stream))
 
 
+def count_passing(connection: Connection, corpus: Corpus, pipe: Pipe, raised: Sequence[Raised]) -> int:
+    facts = _Facts(connection, corpus, [id for id, _ in raised])
+    return sum(facts.pass_filters(pipe, id, fields) for id, fields in raised)
+
+
 class _Facts:
     """What filters ask about some documents. Each kind of fact is read when it is first needed."""
 
-    def __init__(self, change: Change, corpus: Corpus, ids: Sequence[int]) -> None:
-        self._connection, self._corpus, self._ids = change.connection, corpus, list(dict.fromkeys(ids))
+    def __init__(self, connection: Connection, corpus: Corpus, ids: Sequence[int]) -> None:
+        self._connection, self._corpus, self._ids = connection, corpus, list(dict.fromkeys(ids))
         self._files: dict[str, dict[int, list[str]]] = {}
 
     def pass_filters(self, pipe: Pipe, id: int, fields: Mapping[str, Any]) -> bool:

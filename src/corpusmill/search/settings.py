@@ -7,7 +7,7 @@ import msgspec
 from corpusmill.settings import Section
 
 
-class SearchSettings(Section):
+class SearchSettings(Section, frozen=True):
     section: ClassVar[str] = "search"
     url: Annotated[str, msgspec.Meta(pattern=r"^(https?://[^@]+)?$")] = ""
     """Of OpenSearch or Elasticsearch. Without it, the index is in the home folder."""

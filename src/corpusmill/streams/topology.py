@@ -34,7 +34,7 @@ class _Stage(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     continue_on_failure: bool = True
 
 
-class Pipe(_Stage, kw_only=True):
+class Pipe(_Stage, frozen=True, kw_only=True):
     """An event passes if it matches one value of each filter that has any."""
 
     events: Words
@@ -49,7 +49,7 @@ class Pipe(_Stage, kw_only=True):
     """How many of a bundle's further files to send, evenly spaced."""
 
 
-class Processor(_Stage, kw_only=True):
+class Processor(_Stage, frozen=True, kw_only=True):
     source: str
     sink: str = ""
     enricher: str = ""
@@ -69,7 +69,7 @@ class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     processors: dict[str, Processor] = {}
 
 
-class StreamSettings(Section):
+class StreamSettings(Section, frozen=True):
     section: ClassVar[str] = "streams"
     images: bool = False
     video: bool = False
@@ -152,6 +152,15 @@ class Topology:
     def readers(self, stream: str) -> list[str]:
         """A processor also reads its own failures, when it is asked to retry."""
         return [name for name, p in self.processors.items() if stream in (p.source, failures_of(name))]
+
+    def enrichers_after(self, stream: str) -> list[str]:
+        """Those that the stream's records can reach."""
+        reached, found = {stream}, []
+        for processor in self.processors.values():
+            if processor.source in reached:
+                reached.add(processor.sink)
+                found += [processor.enricher] if processor.enricher else []
+        return found
 
     def saved_as(self, stream: str) -> list[str] | None:
         """How the stream's findings are saved. None leaves it to `[enrichment]`."""

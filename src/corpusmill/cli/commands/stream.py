@@ -1,12 +1,13 @@
+import sys
 from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
 from cyclopts import App, Parameter
 
-from corpusmill.cli.options import Json
-from corpusmill.cli.output import print_json, print_next, print_table
-from corpusmill.errors import UsageError
+from corpusmill.cli.options import Json, Yes
+from corpusmill.cli.output import confirmed, note, print_json, print_next, print_table
+from corpusmill.errors import CancelledError, UsageError
 
 command = App(help="Look into streams, and put events into them.")
 
@@ -79,10 +80,14 @@ def send(corpus: str, entry: str, event: str, /, *, data: str = "null") -> None:
 
 
 @command.command
-def backfill(corpus: str, pipe: str, /) -> None:
+def backfill(corpus: str, pipe: str, /, *, yes: Yes = False) -> None:
     """Send the documents or results that exist through a pipe, as if they were new."""
     from corpusmill.api import streams
 
+    if costs := streams.backfill_costs(corpus, pipe):
+        note("\n".join(costs))
+        if sys.stdin.isatty() and not (yes or confirmed("Go on?")):
+            raise CancelledError("Nothing was sent.")
     _print_sent(corpus, streams.backfill(corpus, pipe))
 
 
