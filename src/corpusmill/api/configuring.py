@@ -1,0 +1,146 @@
+"""Change the settings file, keeping its comments and its order."""
+
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from os import environ
+from typing import Any, NamedTuple
+
+import msgspec
+import tomlkit
+
+from corpusmill.errors import UnavailableError, UsageError
+from corpusmill.flows.cluster_settings import ClusterSettings
+from corpusmill.providers.gearman_protocol import Address, GearmanSection
+from corpusmill.settings import (
+    FILE_NAME,
+    RunSettings,
+    home,
+    parse_size,
+    private_folder,
+    read_toml,
+    write_atomically,
+)
+from corpusmill.store.filesystems import normalise
+from corpusmill.store.places import StoreSettings
+from corpusmill.text import decode
+
+EDITABLE = {
+    "store": ("url",),
+    "run": ("workers", "timeout", "memory"),
+    "cluster": ("scheduler",),
+    "sparql": ("query_url", "update_url", "authorization"),
+    "gearman": ("servers",),
+}
+"""The ledger's URL is not among them: the users and their sessions are in the ledger."""
+
+_SECRET_KEYS = ("authorization", "key", "secret", "token", "refresh_token", "password")
+_CREDENTIAL_IN_URL = re.compile(r"://[^/]*@|://.*\?")
+_COMMENT = re.compile(r"""(?:[^#"']|"(?:\\.|[^"\\])*"|'[^']*')*(#.*)""", re.DOTALL)
+_writing = threading.Lock()
+
+
+class Setting(NamedTuple):
+    value: Any
+    """As the file has it. None where it has none, and for a secret."""
+    is_secret: bool
+    is_set: bool
+    variable: str
+    """The environment variable that outranks the file, if there is one."""
+
+
+def stored(*table: str) -> dict[str, Any]:
+    """One table of the file, without the environment."""
+    values = read_toml(home() / FILE_NAME) if (home() / FILE_NAME).is_file() else {}
+    for name in table:
+        if not isinstance(values := values.get(name, {}), dict):
+            raise UsageError(f"{'.'.join(table)} in {FILE_NAME} must be a table.")
+    return values
+
+
+def shown(table: Sequence[str], keys: Sequence[str]) -> dict[str, Setting]:
+    """For a form. No secret is among the values."""
+    values, settings = stored(*table), {}
+    for key in keys:
+        value, variable = values.get(key), "CORPUSMILL_" + "__".join([*table, key]).upper()
+        is_secret = key in _SECRET_KEYS or bool(_CREDENTIAL_IN_URL.search(str(value)))
+        overruling = variable if variable in environ else ""
+        settings[key] = Setting(None if is_secret else value, is_secret, key in values, overruling)
+    return settings
+
+
+def save_section(section: str, changes: Mapping[str, str | None]) -> None:
+    """Of the `EDITABLE` settings, as typed. None goes back to the default."""
+    from corpusmill.rdf.queries import SparqlSettings
+
+    if section not in EDITABLE or changes.keys() - set(EDITABLE[section]):
+        raise UsageError(f"That cannot be set from here. Edit {FILE_NAME}.")
+    shapes = (StoreSettings, RunSettings, ClusterSettings, SparqlSettings, GearmanSection)
+    checked = {key: text and _checked(key, text) for key, text in changes.items()}
+    save_table([section], checked, next(shape for shape in shapes if shape.section == section))
+
+
+def _checked(key: str, text: str) -> Any:
+    match key:
+        case "url":
+            return normalise(text)
+        case "memory" if parse_size(text) <= 0:
+            raise UsageError("The memory limit must be above 0.")
+        case "workers" if not text.isdecimal():
+            raise UsageError(f"{text!r} is no number of workers. Write a whole number.")
+        case "timeout" if not (re.fullmatch(r"\d+(\.\d+)?", text) and float(text)):
+            raise UsageError(f"{text!r} is no time limit. Write a number of seconds above 0.")
+        case "servers":
+            return [str(Address.parse(word)) for word in text.replace(",", " ").split()] or None
+        case "query_url" | "update_url" if not text.startswith(("http://", "https://")):
+            raise UsageError(f"{key} must start with http:// or https://.")
+    return text
+
+
+def save_table(table: Sequence[str], changes: Mapping[str, Any], shape: type[msgspec.Struct]) -> None:
+    """None removes a key. Nothing is written unless the whole table then fits `shape`."""
+    with _writing:
+        before = stored(*table)
+        wanted = {key: value for key, value in {**before, **changes}.items() if value is not None}
+        try:
+            typed = msgspec.convert(wanted, shape, strict=False)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"The settings in [{'.'.join(table)}] would be wrong: {error}.") from None
+        text = _read()
+        holder: Any = (document := tomlkit.parse(text))
+        for name in table:
+            holder = holder.setdefault(name, {})
+        for key, value in changes.items():
+            if value is None:
+                holder.pop(key, None)
+            elif getattr(typed, key) != before.get(key):
+                holder[key] = getattr(typed, key)
+        _write(text, tomlkit.dumps(document))
+
+
+def remove_table(section: str, name: str) -> None:
+    with _writing:
+        text = _read()
+        document: Any = tomlkit.parse(text)
+        document[section].pop(name)
+        _write(text, tomlkit.dumps(document))
+
+
+def _read() -> str:
+    path = home() / FILE_NAME
+    return decode(path.read_bytes()) if path.is_file() else ""
+
+
+def _write(before: str, after: str) -> None:
+    """tomlkit drops the comments of what is removed, and those above the next table. They are put back."""
+    old, new, lines = before.splitlines(keepends=True), after.splitlines(keepends=True), []
+    for _, old_start, old_end, start, end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        comments = (match[1] for line in old[old_start:old_end] if (match := _COMMENT.match(line)))
+        kept = "".join(new[start:end])
+        lines += [*(text.removesuffix("\n") + "\n" for text in comments if text.strip() not in kept), kept]
+    path = (private_folder() / FILE_NAME).resolve()
+    try:
+        write_atomically(path, "".join(lines).encode())
+    except OSError as error:
+        raise UnavailableError(f"{path} cannot be written: {error.strerror}.") from None

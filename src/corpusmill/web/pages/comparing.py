@@ -1,0 +1,49 @@
+"""One service's results after two runs, side by side."""
+
+from fastapi import APIRouter, Request, Response
+
+from corpusmill.api import browsing, comparing, runs
+from corpusmill.web.access import Annotator
+from corpusmill.web.pages.rendering import ROWS, page
+from corpusmill.web.shapes import HEAVY
+
+router = APIRouter(prefix="/diff")
+
+MAX_DIFF_LINES = 5000
+
+
+@router.get("")
+def choose_runs(
+    request: Request, _: Annotator, corpus: str, service: str, before: str = "", after: str = ""
+) -> Response:
+    """The comparison itself reads every document, so the page loads it afterwards."""
+    service = browsing.track(corpus, service).service
+    offered = [run for run in runs.list_runs(corpus, limit=ROWS) if service in (run.statuses or {})]
+    where = {"corpus": corpus, "service": service, "before": before, "after": after}
+    return page(request, "runs/diff.html", **where, where=where, runs=offered)
+
+
+@router.get("/summary", dependencies=HEAVY)
+def summary(
+    request: Request, _: Annotator, corpus: str, service: str, before: str = "", after: str = ""
+) -> Response:
+    found = comparing.diff(corpus, service, before or None, after or None)
+    where = {"corpus": corpus, "service": service, "before": found["before"], "after": found["after"]}
+    return page(request, "runs/diff_summary.html", **where, where=where, comparison=found)
+
+
+@router.get("/document", dependencies=HEAVY)
+def one_document(
+    request: Request, _: Annotator, corpus: str, service: str, entry: str, before: str = "", after: str = ""
+) -> Response:
+    lines = comparing.diff_entry(corpus, service, entry, before or None, after or None).splitlines()[2:]
+    where = {"corpus": corpus, "service": service, "before": before, "after": after}
+    return page(
+        request,
+        "runs/diff_document.html",
+        **where,
+        where=where,
+        entry=entry,
+        lines=lines[:MAX_DIFF_LINES],
+        left_out=max(0, len(lines) - MAX_DIFF_LINES),
+    )
