@@ -124,8 +124,8 @@ def test_any_xhtml_stays_well_formed_and_comes_back(body):
     assert without_spans(tokenised) == page(body)
     assert all(word.xpath("ancestor::*[@class='ltx_sentence']") for word in words)
     assert len({span.get("id") for span in words + sentences}) == len(words + sentences)
-    assert count(tokenised) == (len(words), len(sentences))
-    read = [word for phrase in phrases(tokenised) for word in phrase]
+    assert count(tokenised.encode()) == (len(words), len(sentences))
+    read = phrases(tokenised.encode()).split()
     assert sorted(read) == sorted(word.xpath("string()") for word in words)
     assert tokenize(tokenised) == tokenised
 

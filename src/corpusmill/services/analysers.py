@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from corpusmill.resources.reading import Resource
 
 TURTLE = "text/turtle"
-LANGUAGE_SAMPLE_WORDS = 1000
 LANGUAGE_MIN_CONFIDENCE = 0.5
+_SAMPLE_PIECES, _PIECE_LENGTH = 30, 200
 _CODE = ["../words"]
 
 
@@ -20,10 +20,10 @@ def _language_model(options: Mapping[str, Any]) -> Any:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
-def _phrases(doc: Document) -> list[list[str]]:
+def _phrases(doc: Document) -> str:
     from corpusmill.words.reading import phrases
 
-    if found := phrases(doc.text):
+    if found := phrases(doc.data):
         return found
     raise Skip("content", "no_words", "The document has no words.")
 
@@ -31,11 +31,11 @@ def _phrases(doc: Document) -> list[list[str]]:
 @analyzer(input="tei", output=TURTLE, setup=_language_model, code=_CODE)
 def language(doc: Document, model: Any) -> dict[str, Any]:
     """Identify a document's main language."""
-    phrases = _phrases(doc)
+    text = _phrases(doc)
     # A sample from all over, since an abstract or a bibliography is often in another language.
-    sample = phrases[:: 1 + sum(map(len, phrases)) // LANGUAGE_SAMPLE_WORDS]
+    step = max(_PIECE_LENGTH, len(text) // _SAMPLE_PIECES)
     code, confidence = model.classify(
-        "\n".join(" ".join(phrase[:LANGUAGE_SAMPLE_WORDS]) for phrase in sample)
+        "".join(text[at : at + _PIECE_LENGTH] for at in range(0, len(text), step))
     )
     if confidence < LANGUAGE_MIN_CONFIDENCE:
         doc.warning("language", "uncertain", f"The likeliest language is {code}, at {confidence:.0%}.")
@@ -85,5 +85,4 @@ def duplicates(doc: Document) -> list[dict[str, str]]:
     from corpusmill.words.ngrams import fold
     from corpusmill.words.similarity import signature
 
-    words = fold(" ".join(map(" ".join, _phrases(doc)))).split(" ")
-    return [{"signature": signature(words)}]
+    return [{"signature": signature(fold(_phrases(doc)).split())}]

@@ -23,7 +23,7 @@ def wordcount(doc: Document) -> dict[str, str]:
     """Count a document's words and sentences."""
     from corpusmill.words.reading import count
 
-    words, sentences = count(doc.text)
+    words, sentences = count(doc.data)
     # CorTeX's vocabulary has plain literals, not integers.
     return {f"{CORTEX}words": str(words), f"{CORTEX}sentences": str(sentences)}
 
@@ -34,4 +34,4 @@ def ngrams(doc: Document) -> Counter[str]:
     from corpusmill.words.ngrams import count_ngrams
     from corpusmill.words.reading import phrases
 
-    return count_ngrams(phrases(doc.text), int(doc.options.get("longest", 3)))
+    return count_ngrams(phrases(doc.data), int(doc.options.get("longest", 3)))

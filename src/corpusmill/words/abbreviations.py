@@ -29,7 +29,7 @@ _SENTENCE_STARTERS = _words(
     The Their Then There Therefore These They This Those Thus To Using We What When Where While With Yet
     You El En Es La Las Los Por Ce Dans Il Le Les Nous Pour Das Der Die Wir В Для Мы На При Это"""
 )
-_LAST = re.compile(r"(?<![\w.'’-])[\w.'’-]++\Z")
+_LAST = re.compile(r"[\w.'’-]+")
 _NEXT = re.compile(r"\w++(?![.'’])")
 _DOTTED = re.compile(r"(?:[^\W\d]{1,2}\.-?)+[^\W\d]")
 _LIST_NUMBER = re.compile(r"\s*(?:\d{1,3}(?:\.\d{1,3})*|[IVX]{1,4})")
@@ -37,10 +37,10 @@ _LIST_NUMBER = re.compile(r"\s*(?:\d{1,3}(?:\.\d{1,3})*|[IVX]{1,4})")
 
 def continues(before: str, after: str, *, opens_block: bool) -> bool:
     """Whether a sentence goes on past the full stop between these texts, though `after` could start one."""
-    last = _LAST.search(before)
-    if not last:
+    backwards = _LAST.match(before[::-1])
+    if not backwards:
         return False
-    word = last[0].lower()
+    word = backwards[0][::-1].lower()
     if word in _NEVER_LAST or (opens_block and _LIST_NUMBER.fullmatch(before)):
         return True
     if word in _BEFORE_NUMBERS and after[0].isdigit():
@@ -51,5 +51,5 @@ def continues(before: str, after: str, *, opens_block: bool) -> bool:
             # "App. A" and "Phys. Rev. A" name something, "and so on etc. A new" does not.
             return len(following[0]) == 1 and word != "etc" and len(word) > 1
         # A small letter is more often a variable or a unit than an initial.
-        return not (after[0].isupper() and (word == "etc" or (len(word) == 1 and last[0].islower())))
+        return not (after[0].isupper() and (word == "etc" or (len(word) == 1 and before[-1].islower())))
     return False

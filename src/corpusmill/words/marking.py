@@ -1,7 +1,8 @@
 """Wrap the sentences and words of XHTML in CorTeX's spans, and change nothing else."""
 
 import re
-from functools import partial
+from functools import lru_cache, partial
+from itertools import chain, count, islice
 
 import regex
 
@@ -12,6 +13,7 @@ _XHTML = "http://www.w3.org/1999/xhtml"
 MAX_NOTE_DEPTH = 8
 MAX_DEPTH_IN_WORD = 3
 
+_TAGS_AT_ONCE = 1000
 _WORD_EDGE, _SENTENCE_START, _SENTENCE_END = "\x11", "\x12", "\x13"
 
 # Chinese and Japanese put no space between words: as in Unicode's UAX 29, each such character is one.
@@ -34,8 +36,10 @@ def _element(depth: int) -> str:
 
 _ELEMENT = _element(MAX_DEPTH_IN_WORD)
 _REST = f"(?:{_JOINER}?(?:{_RUN}|{_ELEMENT}))"
+# The first alternative only saves time.
+# The first alternative only saves time.
 _WORD = regex.compile(
-    rf"({_RUN}{_REST}*+ | {_ELEMENT}{_REST}++ | {_IDEOGRAPH}[\p{{M}}{REFERENCE}]*+)",
+    rf"([a-zA-Z]++(?=[ \n]) | {_RUN}{_REST}*+ | {_ELEMENT}{_REST}++ | {_IDEOGRAPH}[\p{{M}}{REFERENCE}]*+)",
     regex.VERBOSE | regex.VERSION1,
 )
 _TAKEN_ID = re.compile(r"""id=["'](?:word|sentence)\.(\d{1,15})["']""")
@@ -55,9 +59,13 @@ def tokenize(xhtml: str) -> str:
 
     texts = flat.interleave(texts, tags).split(_WORD_EDGE)
     tags = ["</span>"] * (len(texts) - 1)
-    numbers = range(first, first + len(tags) // 2)
-    tags[::2] = [f'<span id="word.{number}" class="ltx_word">' for number in numbers]
+    tags[::2] = islice(chain.from_iterable(map(_word_tags, count(first, _TAGS_AT_ONCE))), len(tags) // 2)
     return flat.interleave(texts, tags)
+
+
+@lru_cache(maxsize=64)
+def _word_tags(first: int) -> list[str]:
+    return [f'<span id="word.{number}" class="ltx_word">' for number in range(first, first + _TAGS_AT_ONCE)]
 
 
 def _mark(xhtml: str, depth: int) -> str:

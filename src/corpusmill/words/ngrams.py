@@ -1,7 +1,5 @@
 """Count runs of words."""
 
-from collections.abc import Iterable
-from itertools import chain
 from unicodedata import normalize
 
 from corpusmill.resources.parts import Ngrams
@@ -12,14 +10,12 @@ def fold(text: str) -> str:
     return normalize("NFC", text.lower()).replace("\u00ad", "").replace("’", "'")
 
 
-def count_ngrams(phrases: Iterable[list[str]], longest: int) -> Ngrams:
-    """How often each run of up to `longest` words occurs. A space joins its words."""
-    grams: list[Iterable[str]] = []
-    for phrase in fold("\n".join(map(" ".join, phrases))).splitlines():
-        words = phrase.split(" ")
-        grams.append(words)
-        shifted = [words]
-        for shift in range(1, min(longest, len(words))):
-            shifted.append(words[shift:])
-            grams.append(map(" ".join, zip(*shifted, strict=False)))
-    return Ngrams(chain.from_iterable(grams))
+def count_ngrams(phrases: str, longest: int) -> Ngrams:
+    """How often each run of up to `longest` words occurs within a line. A space joins its words."""
+    # An empty word stands between two lines, and spoils every run that would cross there.
+    words = fold(phrases).replace("\n", "  ").split(" ")
+    counts = Ngrams(filter(None, words))
+    for length in range(2, longest + 1):
+        runs = zip(*(words[shift:] for shift in range(length)), strict=False)
+        counts.update(map(" ".join, filter(all, runs)))
+    return counts

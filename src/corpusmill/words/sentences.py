@@ -31,7 +31,7 @@ _END = re.compile(
 _TEXT = re.compile(rf"[^{BLOCK} \t\r\n][^{BLOCK}]*+")
 _LETTER = re.compile(r"[^\W_]")
 _INLINE = re.compile(f"[{_OPENS}{_CLOSES}]")
-_UNSEEN = dict.fromkeys(map(ord, _OPENS + _CLOSES + INVISIBLE + REFERENCE))
+_UNSEEN = re.compile(f"[{_OPENS}{_CLOSES}{INVISIBLE}{REFERENCE}]")
 _XML_SPACE = " \t\r\n"
 _CONTEXT = 32
 
@@ -40,6 +40,8 @@ def find(flat: str) -> Iterator[tuple[int, int]]:
     """The start and end of each sentence. Each has a word, and holds its inline elements whole."""
     for block in _TEXT.finditer(flat):
         text, offset = block[0], block.start()
+        if not _LETTER.search(text):
+            continue
         ends = [match.end() for match in _END.finditer(text) if _ends_sentence(text, match)]
         if ends and (OPEN in text or OPEN_APART in text):
             ends, barriers = _nest(text, ends)
@@ -72,8 +74,9 @@ def _ends_sentence(text: str, match: re.Match[str]) -> bool:
         return False
     if stop != ".":
         return True
-    before = text[max(0, match.start() - _CONTEXT) : match.start()].translate(_UNSEEN)
-    after = text[match.start(3) : match.start(3) + _CONTEXT].translate(_UNSEEN)
+    before = text[max(0, match.start() - _CONTEXT) : match.start()]
+    after = text[match.start(3) : match.start(3) + _CONTEXT]
+    before, after = _UNSEEN.sub("", before), _UNSEEN.sub("", after)
     return not abbreviations.continues(before, after, opens_block=match.start() <= _CONTEXT)
 
 
