@@ -24,14 +24,27 @@ def gather(folder: Folder, selections: Sequence[Selection], size: int) -> tuple[
         held.append(table)
         held_size += table.nbytes
         if held_size >= size:
-            held = [layers.add_up(held)]
+            held = [_condensed(held)]
             held_size = held[0].nbytes
             # Where many keys repeat, the sum is small enough to take in more.
-            if held_size >= size // 3:
-                written.append(layers.write(folder, held.pop()))
+            if held_size >= size // 2:
+                written.append(layers.write(folder, layers.add_up([held.pop()])))
                 held_size = 0
-    written.append(layers.write(folder, layers.add_up(held)))
+    if held:
+        written.append(layers.write(folder, layers.add_up([_condensed(held)])))
     return [layer for layer in written if layer], forms
+
+
+def _condensed(tables: list[pa.Table]) -> pa.Table:
+    """One row for each key, in any order. Hashing costs less than sorting the rows that it spares."""
+    table = pa.concat_tables(tables)
+    encoded = pc.dictionary_encode(table["key"]).chunks
+    keys = encoded[-1].dictionary
+    rows = to_numbers(pa.concat_arrays([chunk.indices for chunk in encoded]))
+    counts, documents = np.zeros((2, len(keys)), np.int64)
+    np.add.at(counts, rows, to_numbers(table["count"]))
+    np.add.at(documents, rows, to_numbers(table["documents"]))
+    return layers.table_of(keys, counts, documents)
 
 
 def _tables(

@@ -38,7 +38,6 @@ def add_up(tables: Sequence[pa.Table]) -> pa.Table:
         return pa.Table.from_batches([], SCHEMA)
     table = pa.concat_tables(tables)
     keys = whole(table["key"])
-    # Arrow sorts short strings faster than it hashes them, and they have to be sorted anyway.
     order = pc.sort_indices(keys)
     keys = keys.take(order)
     firsts = np.flatnonzero(np.concatenate([[1], to_numbers(pc.not_equal(keys[1:], keys[:-1]))]))
