@@ -20,6 +20,17 @@ _DRIVERS = {
     "mysql": "mysql+pymysql",
     "mariadb": "mariadb+pymysql",
 }
+# Without these, a server whose machine has vanished would be waited for for hours.
+_SERVER_OPTIONS = {
+    "psycopg": {
+        "connect_timeout": "15",
+        "keepalives_idle": "30",
+        "keepalives_interval": "10",
+        "tcp_user_timeout": "120000",
+        "client_encoding": "utf8",
+    },
+    "pymysql": {"connect_timeout": "15", "read_timeout": "3600", "charset": "utf8mb4"},
+}
 _SQLITE_WAIT_SECONDS = 120
 
 
@@ -27,6 +38,10 @@ class LedgerSettings(Section, frozen=True):
     section: ClassVar[str] = "ledger"
     url: str = ""
     patience: float = 60.0
+
+
+class ConnectionLostError(UnavailableError):
+    """The server went away in the middle of a transaction. Trying again waits for it to return."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +56,7 @@ class Change:
 class Ledger:
     def __init__(self, url: str) -> None:
         self.engine = _create_engine(url)
+        self.place = self.engine.url.set(query={}).render_as_string(hide_password=True)
         self._patience = 0.0
         with self.reading() as connection:
             current = versions.is_current(connection)
@@ -51,7 +67,7 @@ class Ledger:
         self._patience = 0.0 if self.engine.name == "sqlite" else LedgerSettings.load().patience
 
     def connect(self) -> Connection:
-        with self._reaching():
+        with self.reaching():
             if not self._patience:
                 return self.engine.connect()
             import stamina
@@ -62,7 +78,7 @@ class Ledger:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """A connection that sees one consistent state."""
-        with self._reaching(), self.connect() as connection:
+        with self.reaching(), self.connect() as connection:
             if self.engine.name == "sqlite":
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -72,7 +88,7 @@ class Ledger:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction. For a corpus's results and properties use `changing`."""
-        with self._reaching(), self.connect() as connection, connection.begin():
+        with self.reaching(), self.connect() as connection, connection.begin():
             if self.engine.name == "sqlite":
                 # A transaction that starts by reading could not wait for another writer.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -90,15 +106,15 @@ class Ledger:
             yield Change(connection, corpus_id, number)
 
     @contextmanager
-    def _reaching(self) -> Iterator[None]:
+    def reaching(self) -> Iterator[None]:
         try:
             yield
         except exc.DBAPIError as error:
             damaged = type(error.orig) is sqlite3.DatabaseError
             if not (damaged or isinstance(error, exc.OperationalError | exc.InterfaceError)):
                 raise
-            place = self.engine.url.set(query={}).render_as_string(hide_password=True)
-            raise UnavailableError(f"The ledger at {place} failed: {error.orig}") from None
+            kind = ConnectionLostError if error.connection_invalidated else UnavailableError
+            raise kind(f"The ledger at {self.place} failed: {error.orig}") from None
 
 
 _opened: dict[str, Ledger] = {}
@@ -126,7 +142,11 @@ def _create_engine(text: str) -> Engine:
         url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
         if url.get_backend_name() != "sqlite":
             return create_engine(
-                url, isolation_level="READ COMMITTED", pool_pre_ping=True, hide_parameters=True
+                url.set(query={**_SERVER_OPTIONS.get(url.get_driver_name(), {}), **url.query}),
+                isolation_level="READ COMMITTED",
+                pool_pre_ping=True,
+                hide_parameters=True,
+                max_overflow=-1,
             )
     except (exc.ArgumentError, ValueError):
         raise UsageError("The ledger's URL must start with sqlite:///, postgresql:// or mysql://.") from None

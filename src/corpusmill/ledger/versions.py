@@ -1,11 +1,14 @@
 """The ledger's format version, which is the revision of its newest Alembic migration."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, insert, inspect, select
 
 from corpusmill.errors import CorpusmillError
 from corpusmill.ledger import schema
+from corpusmill.ledger.schema.base import MYSQL
 
 FORMAT_VERSION = "0001"
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -23,7 +26,28 @@ def is_current(connection: Connection) -> bool:
 
 def bring_up_to_date(connection: Connection) -> None:
     """Create a new ledger's tables, or migrate an older one's."""
-    version = _stored_version(connection)
+    with _alone(connection):
+        _migrate(connection, _stored_version(connection))
+
+
+@contextmanager
+def _alone(connection: Connection) -> Iterator[None]:
+    """Processes that start together take turns. On SQLite, the transaction sees to that."""
+    if connection.dialect.name in MYSQL:
+        connection.exec_driver_sql("SELECT GET_LOCK('corpusmill format', 3600)")
+        try:
+            yield
+            # The lock is not the transaction's, so the next process could otherwise miss the stamp.
+            connection.exec_driver_sql("COMMIT")
+        finally:
+            connection.exec_driver_sql("SELECT RELEASE_LOCK('corpusmill format')")
+        return
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('corpusmill format'))")
+    yield
+
+
+def _migrate(connection: Connection, version: str | None) -> None:
     if version is None:
         schema.whole().create_all(connection)
         _stamp.create(connection, checkfirst=True)
