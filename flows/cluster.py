@@ -1,25 +1,24 @@
 """The Dask cluster of a flow: one inside this process, a running one, or one that it starts."""
 
 import logging
-import pkgutil
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, ClassVar
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import dask.config
 import dask.system
 import distributed
 from prefect.context import FlowRunContext, SettingsContext, get_settings_context
+from prefect_dask.client import PrefectDaskClient
 from prefect_dask.task_runners import DaskTaskRunner
 
-from corpusmill.errors import UnavailableError, UsageError
+from corpusmill.errors import CorpusmillError, UnavailableError, UsageError
+from corpusmill.flows import scheduler
+from corpusmill.flows.cluster_settings import ClusterSettings
 from corpusmill.flows.prefect_server import LOOPBACK
+from corpusmill.flows.roster import Roster
 from corpusmill.flows.session import Session
-from corpusmill.settings import RunSettings, Section
-from corpusmill.store.filesystems import open_place, reaching
-from corpusmill.tasks import crews, preflight
+from corpusmill.settings import RunSettings
 
 _LOCAL_CONFIG = {
     "distributed.scheduler.http.routes": [],
@@ -33,56 +32,28 @@ _LOCAL_CONFIG = {
 _CONNECT_SECONDS = 15
 
 
-class ClusterSettings(Section, frozen=True):
-    section: ClassVar[str] = "cluster"
-    scheduler: str = ""
-    kind: str = ""
-    """A cluster class, such as `dask_jobqueue.SLURMCluster`, which is called with `options`."""
-    options: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies it
-    minimum_workers: int = 1
-    maximum_workers: int = 0
-    """With it, the cluster scales between the two as the work demands."""
-    tls_ca_file: str = ""
-    tls_cert: str = ""
-    tls_key: str = ""
-    patience: float = 600.0
-    """Seconds to wait while there is no worker."""
-
-
 class Cluster:
-    def __init__(self, client: Any, settings: ClusterSettings, *, outside: bool) -> None:
-        self.client, self._settings, self._outside = client, settings, outside
-        self._staffed = time.monotonic()
-        self._threads: list[int] = list(client.nthreads().values())
+    def __init__(self, client: Any, roster: Roster | None, most_workers: int) -> None:
+        """Only an outside cluster has a roster, and only an adaptive one `most_workers`."""
+        self.client, self._roster, self._most_workers = client, roster, most_workers
+        self._own_workers = {} if roster else scheduler.workers_of(client)
+
+    @property
+    def workers(self) -> list[dict[str, Any]]:
+        return list((self._roster.workers if self._roster else self._own_workers).values())
 
     @property
     def slots(self) -> int:
         """How many tasks it can run at once. An adaptive one grows only if it is given that many."""
-        return max(1, sum(self._threads), self._settings.maximum_workers * max(self._threads, default=1))
+        threads: list[int] = [worker["nthreads"] for worker in self.workers]
+        return max(1, sum(threads), self._most_workers * max(threads, default=1))
 
-    def check_in(self) -> None:
-        """Learn of workers that have come or gone."""
-        if not self._outside:
-            return
-        if self.client.status != "running":
-            raise UnavailableError(
-                "Dask's scheduler went away. Finished work is kept; the same command goes on."
-            )
-        with suppress(OSError):
-            self._threads = list(self.client.nthreads().values())
-        if self._threads:
-            self._staffed = time.monotonic()
-        elif time.monotonic() - self._staffed > self._settings.patience:
-            raise UnavailableError(f"The Dask cluster has had no worker for {self._settings.patience:g} s.")
-
-    def await_worker(self, session: Session) -> None:
-        if not self._threads:
-            session.notice("Waiting for the cluster's first worker.")
-        while not self._threads:
-            session.check_in()
-            session.stop_if_cancelled()
-            time.sleep(0.5)
-            self.check_in()
+    def check_in(self, *, last: bool = False) -> None:
+        """Raise what keeps the cluster from going on. The `last` time, ask the workers first."""
+        if self._roster:
+            if last and self.client.status == "running":
+                self._roster.renew()
+            self._roster.check()
 
 
 class _ReadySettings(SettingsContext):
@@ -97,48 +68,45 @@ def attached(session: Session) -> Iterator[Cluster]:
     """Give the running flow's `DaskTaskRunner` a cluster. A flow with nothing to do never calls this."""
     context = FlowRunContext.get()
     assert context is not None and isinstance(context.task_runner, DaskTaskRunner)
-    runner, settings = context.task_runner, ClusterSettings.load()
+    settings, prefect = ClusterSettings.load(), get_settings_context()
     address = session.request.scheduler or settings.scheduler
     outside = bool(address or settings.kind)
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    most_workers = settings.maximum_workers if outside and not address else 0
     with ExitStack() as stack:
-        security = _security(settings)
-        if not address:
-            own = stack.enter_context((_configured_cluster if outside else _local_cluster)(session, settings))
+        if address:
+            security = scheduler.security_of(settings)
+        else:
+            own = stack.enter_context(_configured(session, settings) if outside else _local(session))
             address, security = own.scheduler_address, own.security
-        runner.address = address
-        runner.client_kwargs |= {"security": security, "timeout": _CONNECT_SECONDS}
-        prefect = get_settings_context()
-        stack.enter_context(_ReadySettings(profile=prefect.profile, settings=prefect.settings))
-        try:
-            client: Any = runner.client
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise UnavailableError(f"Dask's scheduler at {address} cannot be used: {error}") from None
+        with scheduler.connecting(address):
+            client = PrefectDaskClient(
+                address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
         stack.callback(client.close)
-        cluster = Cluster(client, settings, outside=outside)
-        if outside:
-            cluster.await_worker(session)
-            _check_workers(session, client, str(prefect.settings.api.url))
-            stack.enter_context(_leased(client, session.token))
-        if not settings.maximum_workers:
-            _check_needs(session, client)
+        # Left to itself, the runner would prefer any client that the user's own program has open.
+        context.task_runner._client = client
+        stack.enter_context(_ReadySettings(profile=prefect.profile, settings=prefect.settings))
+        stack.enter_context(_loss_explained(client))
+        roster = Roster(session, client, settings, str(prefect.settings.api.url)) if outside else None
+        if roster:
+            stack.enter_context(roster.kept())
+        cluster = Cluster(client, roster, most_workers)
+        _check_needs(session, cluster)
         yield cluster
 
 
-def _security(settings: ClusterSettings) -> Any:
-    """Without these settings, Dask's own configuration applies."""
-    if not settings.tls_ca_file:
-        return None
-    return distributed.Security(
-        tls_ca_file=settings.tls_ca_file,
-        tls_client_cert=settings.tls_cert,
-        tls_client_key=settings.tls_key or None,
-        require_encryption=True,
-    )
+@contextmanager
+def _loss_explained(client: Any) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if client.status == "running" or isinstance(error, CorpusmillError):
+            raise
+        raise UnavailableError(scheduler.GONE) from error
 
 
 @contextmanager
-def _local_cluster(session: Session, _: ClusterSettings) -> Iterator[Any]:
+def _local(session: Session) -> Iterator[Any]:
     """Services run in child processes, so one worker with threads, inside this process, is enough.
 
     Its certificate is made for this run, so it takes no work from other users of the machine.
@@ -167,66 +135,29 @@ def _local_cluster(session: Session, _: ClusterSettings) -> Iterator[Any]:
 
 
 @contextmanager
-def _configured_cluster(session: Session, settings: ClusterSettings) -> Iterator[Any]:
+def _configured(session: Session, settings: ClusterSettings) -> Iterator[Any]:
+    kind = scheduler.cluster_class(settings)
     try:
-        cluster = pkgutil.resolve_name(settings.kind)(**settings.options)
-    except (ImportError, AttributeError, ValueError, TypeError) as error:
-        raise UsageError(f"The cluster {settings.kind} in the settings cannot be made: {error}") from None
+        cluster = kind(**settings.options)
+    except (ValueError, TypeError) as error:
+        raise UsageError(f"{settings.kind} does not take these cluster.options: {error}") from None
+    except (OSError, RuntimeError) as error:
+        raise UnavailableError(f"{settings.kind} could not start: {error}") from None
     with cluster:
         if settings.maximum_workers:
-            cluster.adapt(minimum=max(1, settings.minimum_workers), maximum=settings.maximum_workers)
+            cluster.adapt(minimum=settings.minimum_workers, maximum=settings.maximum_workers)
         else:
             cluster.scale(session.request.workers or max(settings.minimum_workers, len(cluster.plan)))
         yield cluster
 
 
-def _check_workers(session: Session, client: Any, prefect_url: str) -> None:
-    probe = f"{session.folder}/probe-{session.token.split()[1]}"
-    sources = [found.source.url for found in session.surveys if found.unread]
-    with reaching(probe):
-        filesystem, path = open_place(probe)
-        filesystem.makedirs(path.rpartition("/")[0], exist_ok=True)
-        filesystem.pipe_file(path, b"probe")
-    try:
-        answers = client.run(
-            preflight.find_obstacle, session.token, probe, sources, prefect_url, on_error="return"
-        )
-    finally:
-        with reaching(probe):
-            filesystem.rm_file(path)
-    for worker, obstacle in answers.items():
-        if obstacle:
-            cause = obstacle if isinstance(obstacle, str) else f"It cannot load this corpusmill: {obstacle!r}"
-            raise UnavailableError(f"The worker {worker} cannot take part. {cause}")
-
-
-def _check_needs(session: Session, client: Any) -> None:
+def _check_needs(session: Session, cluster: Cluster) -> None:
     """Dask would keep such a service's tasks waiting for ever."""
-    for service in session.services.values():
-        if service.needs:
-            offers = [
-                worker["resources"] for worker in client.scheduler_info(n_workers=-1)["workers"].values()
-            ]
-            if not any(
-                all(offer.get(n, 0) >= amount for n, amount in service.needs.items()) for offer in offers
-            ):
-                raise UnavailableError(
-                    f"{service.name} needs the Dask resources {service.needs}; no worker has them."
-                )
-
-
-@contextmanager
-def _leased(client: Any, token: str) -> Iterator[None]:
-    over = threading.Event()
-
-    def keep_renewing() -> None:
-        while not over.is_set():
-            with suppress(Exception):  # The pump finds out for itself whether the cluster is there.
-                client.run(crews.renew, token, on_error="ignore", callback_timeout=crews.LEASE_SECONDS)
-            over.wait(crews.LEASE_SECONDS / 6)
-
-    threading.Thread(target=keep_renewing, daemon=True).start()
-    try:
-        yield
-    finally:
-        over.set()
+    offers = [worker["resources"] for worker in cluster.workers]
+    needy = [service for service in session.services.values() if service.needs]
+    for service in needy:
+        met = any(all(offer.get(name, 0) >= n for name, n in service.needs.items()) for offer in offers)
+        if not met and (session.has_unread or service.name in session.unfinished()):
+            raise UnavailableError(
+                f"{service.name} needs the Dask resources {service.needs}; no worker has them."
+            )

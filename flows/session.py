@@ -3,15 +3,16 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from corpusmill import lineup
+from corpusmill.alerts import Alerts
 from corpusmill.errors import CancelledError, CorpusmillError, LockedError, UnavailableError, UsageError
-from corpusmill.flows import binding, output_guard, survey
+from corpusmill.flows import binding, enrichment_plan, output_guard, survey
 from corpusmill.flows.request import Request
-from corpusmill.ledger import corpora, reports, resources, runs, tracks
+from corpusmill.ledger import corpora, reports, resettling, resources, runs, tracks
 from corpusmill.ledger.corpora import Corpus
-from corpusmill.ledger.database import Ledger, open_ledger
+from corpusmill.ledger.database import ConnectionLostError, Ledger, open_ledger
 from corpusmill.ledger.locks import Lock, corpus_lock
 from corpusmill.log import Level
 from corpusmill.model import IMPORT, Status
@@ -19,7 +20,10 @@ from corpusmill.registry import Registry
 from corpusmill.service import Service
 from corpusmill.settings import read_section
 from corpusmill.store import places
+from corpusmill.streams import brokers
 from corpusmill.tasks import crews
+
+_RETAKE_SECONDS = 2.0
 
 
 class Watcher:
@@ -39,6 +43,8 @@ class Session:
     def __init__(self, ledger: Ledger, corpus: Corpus, request: Request, watcher: Watcher) -> None:
         self.ledger, self.corpus, self.request, self.watcher = ledger, corpus, request, watcher
         self.folder = places.pack_folder(corpus.store, corpus.uid)
+        self.alerts = Alerts()
+        self.alerts.tags["corpus"] = corpus.name
         self.token = crews.new_token()
         self.registry = Registry()
         self.services: dict[str, Service] = {}
@@ -58,6 +64,7 @@ class Session:
                 self._run_id = runs.start(
                     connection, self.corpus.id, self.request.kind, self.watcher.reserved_run
                 )
+            self.alerts.tags["run"] = str(self._run_id)
             self.watcher.started(self._run_id)
         return self._run_id
 
@@ -78,6 +85,7 @@ class Session:
     def fail(self, step: str, cause: str) -> None:
         if step not in self.failures:
             self.failures[step] = cause
+            self.alerts.fault(step, cause)
             self.event(Level.ERROR, cause, step)
 
     def expect(self, step: str, count: int) -> None:
@@ -93,11 +101,18 @@ class Session:
 
     def check_in(self) -> None:
         """Publish the progress, and learn whether someone has asked to cancel."""
-        if self.lock and not self.lock.hold():
+        try:
+            self._check_in()
+        except ConnectionLostError:
+            self._check_in()
+
+    def _check_in(self) -> None:
+        if self.lock and not self.lock.hold(_RETAKE_SECONDS):
             raise LockedError(f"Another run took over {self.corpus.name} while the ledger was away.")
         run_id = self.run_id
         with self.ledger.writing() as connection:
-            runs.save(connection, run_id, progress=self.steps)
+            # Whoever looked while the lock was lost has taken this run for a dead one.
+            runs.save(connection, run_id, progress=self.steps, state=runs.RUNNING, finished=None, error=None)
             if runs.get(connection, run_id).cancel_requested:
                 self.cancelled.set()
 
@@ -147,6 +162,23 @@ class Session:
         if gone:
             self.notice(f"{gone:,} documents have left the source. Their results are kept until `gc`.")
 
+    @contextmanager
+    def recorded(self) -> Iterator[None]:
+        """Enter how the block ends as how the run has ended."""
+        with self.alerts:
+            try:
+                yield
+            except BaseException as error:
+                # If the ledger is what failed, the next one to look finds the lock free and ends the run.
+                with suppress(UnavailableError):
+                    if isinstance(error, CancelledError | KeyboardInterrupt):
+                        self._end(runs.CANCELLED)
+                    else:
+                        known = isinstance(error, CorpusmillError)
+                        self._end(runs.FAILED, str(error) if known else f"{type(error).__name__}: {error}")
+                raise
+            self._end(runs.COMPLETED)
+
     def _end(self, state: str, error: str | None = None) -> None:
         if self._run_id is not None:
             with self.ledger.writing() as connection:
@@ -164,25 +196,20 @@ def open_session(request: Request, watcher: Watcher | None = None) -> Iterator[S
         raise UsageError("The memory limit must be at least 1MB. Give it a unit, as in 2GB.")
     if request.workers is not None and request.workers < 1:
         raise UsageError("There must be at least one worker.")
-    ledger = open_ledger()
-    with ledger.reading() as connection:
-        target = binding.target_of(connection, request)
-    with corpus_lock(ledger, target.name) as lock:
-        session = _prepare(ledger, target, request, watcher or Watcher())
+    with ExitStack() as stack:
+        with Alerts():
+            ledger = open_ledger()
+            with ledger.reading() as connection:
+                target = binding.target_of(connection, request)
+            lock = stack.enter_context(corpus_lock(ledger, target.name))
+            session = _prepare(ledger, target, request, watcher or Watcher())
         session.lock = lock
-        try:
+        with session.recorded():
             if not session.has_unread:
                 session.remove_gone()
             yield session
+            brokers.tidy(ledger, session.corpus)
             _update_outside_store(session)
-        except (CancelledError, KeyboardInterrupt):
-            session._end(runs.CANCELLED)
-            raise
-        except BaseException as error:
-            known = isinstance(error, CorpusmillError)
-            session._end(runs.FAILED, str(error) if known else f"{type(error).__name__}: {error}")
-            raise
-        session._end(runs.COMPLETED)
 
 
 def _update_outside_store(session: Session) -> None:
@@ -194,6 +221,7 @@ def _update_outside_store(session: Session) -> None:
 
 def _prepare(ledger: Ledger, target: binding.Target, request: Request, watcher: Watcher) -> Session:
     """Whatever can be refused is refused before the ledger changes."""
+    enrichment_plan.check_settings(target.name)
     with ledger.reading() as connection:
         before = corpora.find(connection, target.name)
         wanted = binding.sources_to_read(connection, target, request) if request.read_source else {}
@@ -227,6 +255,8 @@ def _prepare(ledger: Ledger, target: binding.Target, request: Request, watcher: 
 
     lineup.align(ledger, corpus.id, registry, services.values())
     lineup.align_others(ledger, corpus.id, registry, besides=services)
+    if changed := resettling.follow_settings(ledger, corpus):
+        watcher.notice(f"The settings in [enrichment] have changed {changed:,} values.")
     session = Session(ledger, corpus, request, watcher)
     session.registry, session.services, session.surveys = registry, services, surveys
     return session
