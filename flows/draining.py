@@ -35,13 +35,13 @@ def drain(session: Session, broker: Broker, ship: Ship, slots: int, *, retry: bo
         broker.publish()
         consumer = Consumer(broker, name)
         for failed in (True, False) if retry else (False,):
-            if step_of(name) not in session.failures and (lanes := consumer.waiting(failed=failed)):
+            if _step_of(name) not in session.failures and (lanes := consumer.waiting(failed=failed)):
                 count += _Draining(session, consumer, lanes).run(ship, slots)
     broker.publish()
     return count
 
 
-def step_of(processor: str) -> str:
+def _step_of(processor: str) -> str:
     return f"processor {processor}"
 
 
@@ -49,7 +49,7 @@ class _Draining:
     """A partition has one batch under way at a time, which keeps each document's events in order."""
 
     def __init__(self, session: Session, consumer: Consumer, lanes: list[Lane]) -> None:
-        self._session, self._consumer, self._step = session, consumer, step_of(consumer.name)
+        self._session, self._consumer, self._step = session, consumer, _step_of(consumer.name)
         self._lanes = {lane.partition: lane for lane in lanes}
         self._limit, self._count = _FIRST_BATCH, 0
 
@@ -60,24 +60,22 @@ class _Draining:
             while lanes := self._going():
                 self._save(self._consumer.take(lanes[0], _LARGEST_BATCH))
             return self._count
+        width = min(slots, processor.concurrency or slots, len(self._lanes))
         with ExitStack() as stack:
             try:
-                assignment = self._prepare(
-                    min(slots, processor.concurrency or slots, len(self._lanes)), stack
-                )
+                assignment = self._prepare(width, stack)
             except (UnavailableError, UsageError) as error:
                 session.fail(self._step, str(error))
+                return 0
             while self._going():
                 ship(self._step, self._shipments(assignment), assignment.terms.slots)
         return self._count
 
     def _going(self) -> list[Lane]:
         self._session.stop_if_cancelled()
-        return (
-            []
-            if self._step in self._session.failures
-            else [lane for lane in self._lanes.values() if lane.size]
-        )
+        if self._step in self._session.failures:
+            return []
+        return [lane for lane in self._lanes.values() if lane.size]
 
     def _prepare(self, slots: int, stack: ExitStack) -> Assignment:
         session, processor, corpus = self._session, self._consumer.processor, self._session.corpus

@@ -8,6 +8,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -73,6 +74,12 @@ class Histories(RuleBasedStateMachine):
     def settle(self, undoable=None):
         self.expected.apply()
         self.undoable = undoable
+
+    @initialize(label=labels, value=st.none() | labels, corrects=st.booleans())
+    def start_with_a_confident_model(self, label, value, corrects):
+        self.change_the_source(value, afresh=False)
+        self.change_the_settings(0.75, 0.8, corrects)
+        self.enrich("first", {label: 0.95})
 
     @rule(model=models, found=st.dictionaries(labels, levels, max_size=3))
     def enrich(self, model, found):
@@ -149,10 +156,11 @@ class Histories(RuleBasedStateMachine):
     def counts_match_the_queue(self):
         with self.shelf.ledger.reading() as connection:
             rows = queue.page(connection, self.shelf.id, name=None, model=None, after=None, limit=10)
+            assert not (rows and self.expected.mark in ("person", "confirmed"))
             assert queue.counts(connection, self.shelf.id) == Counter(
                 (n, p.model, p.state) for _, n, p in rows
             )
 
 
 def test_random_histories_follow_the_rules():
-    run_state_machine_as_test(Histories, settings=settings(max_examples=25, stateful_step_count=15))
+    run_state_machine_as_test(Histories, settings=settings(max_examples=30, stateful_step_count=15))

@@ -51,7 +51,7 @@ class Shelf:
         with self.ledger.changing(self.id) as change:
             imports.retire(change, [self._units[entry] for entry in documents if entry in self._units])
             source = corpora.bind_source(change, "/nowhere", Filters())
-            units = imports.begin_units(change, source.id, [Unit(entry, 0, 0, b"") for entry in documents])
+            units = imports.begin_units(change, source.id, [Unit("all", 0, 0, b"")] * len(documents))
             listing = [Imported(n, entry, "", False, stored[entry]) for n, entry in enumerate(documents)]
             imports.add_entries(change, self._runs, units, facts, listing)
             imports.finish_units(change, units)

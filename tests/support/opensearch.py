@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -11,11 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-
-def _free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from support.machines import free_port, require
 
 
 def _link_or_copy(source, target):
@@ -28,12 +23,10 @@ def _link_or_copy(source, target):
 @pytest.fixture(scope="session")
 def opensearch():
     """It does not run as root, so it gets a copy of itself and of Java that another user can read."""
-    program = shutil.which("opensearch")
-    java = program and shutil.which("java", path=f"{Path(program).parent}{os.pathsep}{os.environ['PATH']}")
-    if not java:
-        pytest.skip("opensearch is not installed")
+    program = require("opensearch")
+    java = shutil.which("java", path=Path(program).parent) or require("java")
     with tempfile.TemporaryDirectory(prefix="opensearch-") as name:
-        folder, port = Path(name), _free_port()
+        folder, port = Path(name), free_port()
         for binary, copy in ((program, "server"), (java, "java")):
             shutil.copytree(
                 Path(binary).resolve().parents[1], folder / copy, True, copy_function=_link_or_copy
@@ -44,7 +37,7 @@ def opensearch():
         settings = {
             "network.host": "127.0.0.1",
             "http.port": port,
-            "transport.port": _free_port(),
+            "transport.port": free_port(),
             "discovery.type": "single-node",
             "cluster.routing.allocation.disk.threshold_enabled": "false",
         }

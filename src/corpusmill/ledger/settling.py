@@ -94,14 +94,13 @@ class Settler:
         self,
         items: Mapping[enrichments.Key, Item | None],
         whole: Mapping[enrichments.Key, str] | None = None,
-    ) -> list[enrichments.Key]:
-        """Store what enrichers found, and apply it. Returns what was new."""
+    ) -> None:
+        """Store what enrichers found, and apply it. `whole` has the findings that no pack holds."""
         changed = enrichments.replace(self.change, items, whole)
         self.settle(list({id: None for id, _, _ in changed}))
         if self.outlet.wants(events.ENRICHED) and self.rules.settings.raise_event:
             raised = [(key[0], {"data": _gist(item)}) for key in changed if (item := items[key])]
             self.outlet.send(events.ENRICHED, raised)
-        return changed
 
     def forget(self, ids: Sequence[int]) -> None:
         """Drop what the models said about documents that are gone."""
