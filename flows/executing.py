@@ -16,6 +16,7 @@ from corpusmill import lineup
 from corpusmill.errors import CancelledError, CorpusmillError, LockedError
 from corpusmill.flows import importing, servicing
 from corpusmill.flows.launch import PREPARED
+from corpusmill.flows.linking import current_flow_run
 from corpusmill.flows.linking import linked as linked
 from corpusmill.flows.pump import pumping
 from corpusmill.flows.request import Request
@@ -38,9 +39,8 @@ def _cancel_reported() -> Iterator[None]:
     try:
         yield
     except CancelledError as error:
-        context = FlowRunContext.get()
-        assert context is not None and context.flow_run is not None
-        context.client.set_flow_run_state(context.flow_run.id, Cancelled(message=str(error)), force=True)
+        client, this_run = current_flow_run()
+        client.set_flow_run_state(this_run.id, Cancelled(message=str(error)), force=True)
         # After any ordinary exception, Prefect would mark the run as failed.
         raise Abort(str(error)) from error
 
@@ -68,6 +68,15 @@ def _termination_cancels(session: Session) -> Iterator[None]:
 
 
 def execute(request: Request) -> None:
+    try:
+        _execute(request)
+    except LockedError as error:
+        if not current_flow_run()[1].auto_scheduled:
+            raise
+        get_run_logger().info("Skipped. %s", error)
+
+
+def _execute(request: Request) -> None:
     with flow_session(request) as session:
         if not session.has_work():
             get_run_logger().info("Nothing to do: every result is current.")

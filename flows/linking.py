@@ -10,6 +10,7 @@ from uuid import UUID
 import httpx
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
+from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext
 from prefect.exceptions import PrefectException
 from prefect.states import Crashed
@@ -22,11 +23,16 @@ _LOOK_SECONDS = 2.0
 _UNHEARD = (PrefectException, httpx.HTTPError)
 
 
-@contextmanager
-def linked(session: Session) -> Iterator[None]:
+def current_flow_run() -> tuple[SyncPrefectClient, FlowRun]:
     context = FlowRunContext.get()
     assert context is not None and context.flow_run is not None
-    link = _Link(session, context.client, context.flow_run.id)
+    return context.client, context.flow_run
+
+
+@contextmanager
+def linked(session: Session) -> Iterator[None]:
+    client, flow_run = current_flow_run()
+    link = _Link(session, client, flow_run.id)
     link.record()
     over = threading.Event()
     watching = threading.Thread(target=copy_context().run, args=(link.watch, over), daemon=True)

@@ -142,6 +142,13 @@ def test_a_schedule_runs_only_the_corpora_that_have_work(server, tmp_path):
     assert corpusmill.report("changed")["services"] == {"import": counts(ok=2)}
 
 
+def test_the_other_scheduled_flows_need_no_parameters(server):
+    flow_runs = [server.start(name) for name in ("enrich", "export")]
+    assert [(server.ending(id), server.parts_of(id, "task_runs")) for id in flow_runs] == [
+        ("COMPLETED", [])
+    ] * 2
+
+
 def test_prefect_cancels_a_run_that_it_started(server, tmp_path):
     source, marker = endless_source(tmp_path / "by-prefect")
     flow_run = server.start("process", source=str(source), services=["upper"])

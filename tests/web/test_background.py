@@ -8,6 +8,8 @@ from corpusmill.api import background
 from corpusmill.ledger import jobs, runs
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.locks import corpus_lock
+from support.deployed import endless_source
+from support.waiting import has_ended
 from support.web import eventually
 
 
@@ -58,6 +60,31 @@ def test_runs_wait_for_their_corpus_and_take_turns(notes, api, prefect):
     assert rerun["progress"] == {name: {"done": 1, "total": 1} for name in ("upper", "length")}
     assert (trial["result"]["service"], trial["started"] >= rerun["finished"]) == ("upper", True)
     assert client.get("/corpora/notes/diff/upper").json()["after"] == rerun["id"]
+
+
+def test_datasets_are_exported_while_another_run_holds_the_corpus(notes, api, tmp_path):
+    admin, recipe = api("admin"), {"inputs": ["upper"], "labels": ["kind"], "format": "jsonl", "split": 100}
+    admin.patch("/corpora/notes/properties/a.txt", json={"name": "kind", "value": "plain"})
+    admin.put("/datasets/kinds", json={**recipe, "corpus": "notes", "destination": str(tmp_path / "kinds")})
+    with corpus_lock(open_ledger(), "notes"):
+        once = ended(admin, api("reviewer").post("/corpora/notes/dataset", json=recipe))
+    with zipfile.ZipFile(io.BytesIO(admin.get(f"/runs/{once['id']}/download").content)) as download:
+        [shard] = [name for name in download.namelist() if name.startswith("train")]
+        assert json.loads(download.read(shard))["upper"] == "PLAIN WORDS."
+    assert ended(admin, admin.post("/datasets/kinds/update", json={"now": True}))["result"]["added"] == 1
+    assert list((tmp_path / "kinds").glob("train*"))
+
+
+def test_a_run_writes_to_its_output_place_and_can_be_cancelled(notes, api, prefect, tmp_path):
+    admin, place = api("admin"), {"url": str(tmp_path / "out"), "service": "upper"}
+    assert ended(admin, admin.post("/runs", json={"corpus": "notes", "services": ["upper"], "output": place}))
+    assert "PLAIN WORDS." in [path.read_text() for path in (tmp_path / "out").glob("a.*")]
+
+    source, marker = endless_source(tmp_path / "endless")
+    id = admin.post("/runs", json={"source": str(source), "services": ["upper"], "workers": 1}).json()["id"]
+    pid = int(eventually(lambda: marker.exists() and marker.read_text()))
+    assert ended(admin, api("reviewer").post(f"/runs/{id}/cancel"))["state"] == "cancelled"
+    eventually(lambda: has_ended(pid))
 
 
 def test_a_run_that_fails_before_its_corpus_exists_names_the_cause(api, tmp_path):

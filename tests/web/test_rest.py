@@ -4,6 +4,7 @@ import pytest
 
 from corpusmill.api import uploads
 from support.corpora import counts
+from support.engine import StandInEngine
 from support.web import client_for
 
 ENTRY = "deep/b é.txt"
@@ -152,6 +153,20 @@ def test_a_pipeline_is_saved_and_keeps_what_an_admin_allowed(api, cli):
     assert cli.json("pipeline", "list")["rows"][0]["services"] == wider
     assert developer.delete("/pipelines/p").status_code == 204
     assert developer.get("/pipelines").json() == {"rows": [], "next": None}
+
+
+def test_a_pipeline_starts_and_stops_its_warm_containers(api, monkeypatch):
+    signature = 'name = "probe"\nversion = "1"\nkind = "converter"\noutput = "text/plain"\n'
+    signature += 'provider = { type = "container", image = "probe:1", protocol = "http", keep_warm = true }'
+    admin = api("admin")
+    with StandInEngine(lambda _: {"status": -1, "document": "fine"}) as engine:
+        monkeypatch.setenv("CORPUSMILL_CONTAINERS__ENGINE", engine.url)
+        admin.post("/services", json={"file": "probe.toml", "content": signature})
+        admin.put("/pipelines/warm", json={"services": ["probe", "xhtml"]})
+        assert admin.post("/pipelines/warm/start").json() == {"services": ["probe"]}
+        assert [row["state"] for row in admin.get("/containers").json()["rows"]] == ["warm"]
+        assert admin.post("/pipelines/warm/stop").json() == {"services": ["probe"]}
+        assert engine.containers == {}
 
 
 def test_an_upload_keeps_its_folders(api):

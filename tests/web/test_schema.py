@@ -9,11 +9,12 @@ from hypothesis import settings
 from schemathesis import checks
 from schemathesis.specs.openapi import checks as openapi_checks
 
-from corpusmill.api import background, developing, health, runs, services, users
+from corpusmill.api import background, datasets, developing, health, runs, services, users
 from corpusmill.errors import CorpusmillError
 from corpusmill.flows import binding
 from corpusmill.providers import engine
 from corpusmill.web.app import create_app
+from corpusmill.web.routes import starting
 
 CHECKS = [
     checks.not_a_server_error,
@@ -39,6 +40,8 @@ def walled_in(notes, monkeypatch, tmp_path):
     for owner, name in [
         (binding, "target_of"),
         (health, "check_health"),
+        (datasets, "define"),
+        (starting, "output_of"),
         (engine, "connect"),
         (services, "add_services"),
         (developing, "register_upload"),

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from corpusmill.api import background, exports, runs
+from corpusmill.api import background, datasets, exports, runs
 from corpusmill.api.permissions import User
 from corpusmill.api.runs import Run
 from corpusmill.errors import NotFoundError
@@ -17,6 +17,7 @@ from corpusmill.flows.session import Watcher
 from corpusmill.ledger import corpora
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.naming import track_of
+from corpusmill.ledger.runs import EXPORT
 from corpusmill.store import places
 
 KEPT_SECONDS = 7 * 24 * 3600
@@ -46,7 +47,7 @@ def start_export(
     work = results_delivery(user, service, destination, **arguments)
     with open_ledger().reading() as connection:
         track_of(connection, corpora.get(connection, corpus), service)
-    return background.start("export", corpus, user, partial(work, corpus=corpus))
+    return background.start(EXPORT, corpus, user, partial(work, corpus=corpus))
 
 
 def _folder(corpus: str) -> Path:
@@ -76,3 +77,23 @@ def download_of(run_id: int) -> Path:
             f"Run {run_id} has no download. An export with no destination has one, for a week."
         )
     return path
+
+
+def start_dataset_export(user: User, corpus: str, destination: str | None = None, **recipe: Any) -> Run:
+    """The recipe is as for `datasets.define`."""
+    work = delivery(user, partial(datasets.export_dataset, **recipe), destination)
+    datasets.define(corpus, destination or _folder(corpus), **recipe)
+    return background.start(EXPORT, corpus, user, partial(work, corpus=corpus))
+
+
+def start_dataset_update(user: User, name: str, *, now: bool = False, afresh: bool = False) -> Run:
+    user.require("developer", "update a dataset")
+    work = partial(datasets.update_dataset, name, now=now, afresh=afresh)
+    return background.start(EXPORT, saved_dataset(name)["corpus"], user, work)
+
+
+def saved_dataset(name: str) -> dict[str, Any]:
+    for dataset in datasets.list_datasets():
+        if dataset["name"] == name:
+            return dataset
+    raise NotFoundError(f"No dataset is named {name!r}.")

@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, select
+import msgspec
+from sqlalchemy import Connection
 
-from corpusmill.ledger import corpora, reports, results, selections, tracks
-from corpusmill.ledger.bulk import select_in
+from corpusmill.ledger import corpora, reports, results, selections, timings, tracks
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.documents import document_id, entries_of
 from corpusmill.ledger.naming import path_of, track_of
-from corpusmill.ledger.schema.core import packs
 from corpusmill.model import IMPORT, Status
 
 
 @dataclass(frozen=True)
 class Metrics:
-    """Waiting, decoding and deserialising are timed for each partition. A document has an equal share."""
+    """The wait is its partition's. Of the partition's decoding and deserialising, it has an equal share."""
 
     status: Status
     run: int | None = None
@@ -28,6 +27,8 @@ class Metrics:
     wait_seconds: float = 0.0
     decode_seconds: float = 0.0
     deserialize_seconds: float = 0.0
+    worker: str = ""
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,25 +57,20 @@ def get_document(corpus: str, entry: str) -> Measured:
 
 
 def _measured(connection: Connection, corpus_id: int, ids: Sequence[int]) -> list[Measured]:
-    used = [track for track in tracks.tracks_of(connection, corpus_id).values() if track.version]
-    rows = {track.service: results.fetch(connection, track.id, ids) for track in used}
-    pack_ids = list({row.pack for found in rows.values() for row in found.values() if row.pack is not None})
-    shares = {
-        pack.id: [
-            seconds / max(1, pack.documents)
-            for seconds in (pack.wait_seconds, pack.decode_seconds, pack.deserialize_seconds)
-        ]
-        for pack in select_in(connection, select(packs), packs.c.id, pack_ids)
-    }
-
-    def metrics(row: results.Result | None) -> Metrics:
-        if row is None:
-            return Metrics(Status.QUEUED)
-        messages = sum(message[3] for message in row.message_counts)
-        timings = [row.seconds, *shares.get(row.pack, ())]
-        return Metrics(Status(row.state), row.run_id, row.size, messages, row.memory, *timings)
-
+    found: dict[int, dict[str, Metrics]] = {id: {} for id in ids}
+    for track in tracks.tracks_of(connection, corpus_id).values():
+        if track.version:
+            rows = results.fetch(connection, track.id, ids)
+            timed = dict(zip(rows, timings.describe(connection, list(rows.values())), strict=True))
+            for id in ids:
+                found[id][track.service] = (
+                    _metrics(rows[id], timed[id]) if id in rows else Metrics(Status.QUEUED)
+                )
     entries = entries_of(connection, ids)
-    return [
-        Measured(entries[id], {name: metrics(found.get(id)) for name, found in rows.items()}) for id in ids
-    ]
+    return [Measured(entries[id], found[id]) for id in ids]
+
+
+def _metrics(row: results.Result, timing: timings.Timing) -> Metrics:
+    fields = msgspec.structs.asdict(timing) | {"status": Status(row.state)}
+    del fields["entry"]
+    return Metrics(**fields, messages=sum(message[3] for message in row.message_counts))

@@ -16,6 +16,7 @@ from corpusmill.settings import home, private_folder
 from corpusmill.store.filesystems import normalise
 
 MAX_FILES = 1000
+"""The most that Starlette reads from one form."""
 
 _ID = re.compile("[0-9a-f]{16}")
 _PART = re.compile(r"[^\x00-\x1f\x7f\ud800-\udfff]+")

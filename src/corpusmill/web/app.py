@@ -16,7 +16,7 @@ from corpusmill.api import background
 from corpusmill.api.serve_settings import ServeSettings
 from corpusmill.flows.prefect_server import Address
 from corpusmill.settings import parse_size
-from corpusmill.web import routes
+from corpusmill.web import pages, routes
 from corpusmill.web.access import check_csrf
 from corpusmill.web.describing import describe
 from corpusmill.web.failures import API, handle_errors
@@ -47,7 +47,7 @@ def create_app(url: str = "http://127.0.0.1", prefect: Address | None = None) ->
         lifespan=_lifespan,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.url, app.state.prefect = url, prefect
+    app.state.url, app.state.prefect, app.state.error_page = url, prefect, pages.error_page
     app.state.heavy = asyncio.Semaphore(HEAVY_AT_ONCE)
     app.openapi = cache(partial(describe, app))  # type: ignore[method-assign]
     hosts = {*_LOOPBACK_NAMES, urlsplit(url).hostname or "", *map(str.lower, settings.allowed_hosts)}
@@ -57,15 +57,5 @@ def create_app(url: str = "http://127.0.0.1", prefect: Address | None = None) ->
         app.include_router(import_module(f"{routes.__name__}.{module.name}").router, prefix=API)
     # Probes and Prometheus look at the root by default.
     app.include_router(monitoring.router, include_in_schema=False)
-    _add_pages(app)
+    app.include_router(pages.router, include_in_schema=False)
     return app
-
-
-def _add_pages(app: FastAPI) -> None:
-    from importlib.util import find_spec
-
-    if find_spec("corpusmill.web.pages"):
-        pages = import_module("corpusmill.web.pages")
-        if hasattr(pages, "router"):
-            app.include_router(pages.router, include_in_schema=False)
-        app.state.error_page = getattr(pages, "error_page", None)

@@ -13,8 +13,8 @@ from corpusmill.errors import CorpusmillError, LockedError, NotFoundError, Unava
 from corpusmill.log import printable
 
 API = "/api/v1"
-METRICS = "/metrics"
 
+_PROBES = ("/metrics", "/health", "/health/backends")
 _STATUSES = (
     (ForbiddenError, 403),
     (NotFoundError, 404),
@@ -32,7 +32,7 @@ def status_of(error: CorpusmillError) -> int:
 
 def is_for_program(request: Request) -> bool:
     path: str = request.scope["path"]
-    return path.startswith("/api/") or path == METRICS
+    return path.startswith("/api/") or path in _PROBES
 
 
 def refusal(
@@ -40,10 +40,9 @@ def refusal(
 ) -> Response:
     """`{"detail": message}` for a program, and a page for a person."""
     message = printable(message, _MESSAGE_LENGTH)
-    error_page = getattr(request.app.state, "error_page", None)
-    if is_for_program(request) or error_page is None:
+    if is_for_program(request):
         return JSONResponse({"detail": message}, status, headers)
-    response: Response = error_page(request, status, message)
+    response: Response = request.app.state.error_page(request, status, message)
     response.headers.update(headers or {})
     return response
 

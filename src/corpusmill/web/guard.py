@@ -61,7 +61,7 @@ class Guard:
 
     async def _refusal(self, request: Request) -> Response | None:
         path, host = request.scope["path"], request.headers.get("host", "")
-        if (name := _host_name(host)) not in self._hosts:
+        if (name := _host_name(host)) not in (*self._hosts, (request.scope.get("server") or [None])[0]):
             hint = "Add it to allowed_hosts under [serve] in the settings."
             return PlainTextResponse(f"This server does not answer to the name {name!r}. {hint}", 400)
         request.state.public = path in PUBLIC or path.startswith("/static/")

@@ -28,7 +28,9 @@ class Reading(Body):
     add_metadata: bool = False
 
     def filters(self) -> Filters:
-        return Filters(**self.model_dump() | {"minimum_size": parse_size(self.minimum_size)})
+        return Filters(
+            **self.model_dump(exclude={"minimum_size"}), minimum_size=parse_size(self.minimum_size)
+        )
 
 
 class Input(Body):
@@ -127,6 +129,8 @@ def _start(user: Developer, body: Input, **arguments: Any) -> Run:
     if body.text is not None and (body.upload or body.source):
         raise UsageError("Give one of source, upload and text.")
     upload = body.upload if body.text is None else uploads.save_text(body.text, body.text_name).id
+    if upload and body.text is not None:
+        arguments["corpus"] = arguments["corpus"] or f"text-{upload}"
     arguments |= body.model_dump(include={"source", "add", "overwrite"})
     try:
         return starting.start_run(
