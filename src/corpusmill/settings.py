@@ -16,6 +16,29 @@ from corpusmill.errors import UsageError
 from corpusmill.text import decode
 
 FILE_NAME = "corpusmill.toml"
+SECTIONS = (
+    "aws",
+    "calls",
+    "cluster",
+    "containers",
+    "enrichment",
+    "export",
+    "gearman",
+    "import",
+    "ledger",
+    "options",
+    "prefect",
+    "run",
+    "schedules",
+    "search",
+    "sentry",
+    "serve",
+    "sightengine",
+    "sparql",
+    "storage",
+    "store",
+    "streams",
+)
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*([kmgt]?)(i?)b?", re.IGNORECASE)
 
 
@@ -39,12 +62,21 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not valid TOML: {error}") from error
 
 
+def _read_sections() -> dict[str, dict[str, Any]]:
+    path = home() / FILE_NAME
+    sections = read_toml(path) if path.is_file() else {}
+    for name, values in sections.items():
+        if name not in SECTIONS or not isinstance(values, dict):
+            raise UsageError(
+                f"{name!r} in {path} is no section. Settings stand under one of these, in lower case and "
+                f"square brackets: {', '.join(SECTIONS)}."
+            )
+    return sections
+
+
 def read_section(name: str) -> dict[str, Any]:
     """One table of the settings file, under the environment's values for it."""
-    path = home() / FILE_NAME
-    values = read_toml(path).get(name, {}) if path.is_file() else {}
-    if not isinstance(values, dict):
-        raise UsageError(f"{name} in {path} must be a table: write [{name}] above its settings.")
+    values = _read_sections().get(name, {})
     prefix = f"CORPUSMILL_{name.upper()}__"
     for variable, text in os.environ.items():
         if variable.startswith(prefix):

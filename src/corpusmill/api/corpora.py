@@ -40,7 +40,7 @@ def remove_corpus(name: str) -> None:
 
 
 def forget_outside(name: str) -> None:
-    """Drop what an outside search index or SPARQL store holds of the corpus. They fill again from the ledger."""
+    """Drop what an outside search index or SPARQL store holds of the corpus. The ledger refills them."""
     from corpusmill.search import searching
 
     searching.forget(name)
