@@ -5,12 +5,13 @@ import sysconfig
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import repeat
 
 import pytest
 
 from corpusmill import Content, CorpusmillError, UnavailableError, UsageError
 from corpusmill.model import Status
-from corpusmill.rdf import embedded, queries, sparql
+from corpusmill.rdf import embedded, engine, queries, sparql
 from corpusmill.rdf import outside as outside_store
 from corpusmill.service import Service
 from support.stored import StoredCorpus
@@ -107,6 +108,18 @@ def test_queries_and_changes_at_the_same_time(corpus):
             asked.append(pool.submit(values, total))
             corpus.put({"a": note(1 + n), "f": note(5 - n)})
         assert [future.result() for future in asked] == [[("5", "15")]] * 6
+
+
+def test_annotations_too_large_for_memory_are_indexed_at_once(corpus, monkeypatch, home):
+    monkeypatch.setattr(embedded, "_MEMORY_PER_BYTE", 10**9)
+    assert len(values(BY_GRAPH)) == 5
+    assert list(home.glob("indexes/*/rdf/position.json"))
+
+
+def test_a_refusal_arrives_while_annotations_are_still_being_sent():
+    request = engine.Request(query="LOAD <a:b>", timeout=600, max_rows=1, memory=10**9)
+    with pytest.raises(UsageError, match="read-only"):
+        engine.ask(repeat(b"<a:s> <a:p> <a:o> .\n"), request)
 
 
 def test_limits(corpus):

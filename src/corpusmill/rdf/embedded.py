@@ -5,11 +5,10 @@ import os
 import shutil
 import traceback
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO
 
 import msgspec
@@ -24,43 +23,46 @@ from corpusmill.store.places import index_folder
 
 BATCH_SIZE = 16 * 1024**2
 MAX_LOADERS = 4
+_PIECE_SIZE = 256 * 1024
 _MEMORY_PER_BYTE = 20
 """For a byte of N-Quads, with room for the query itself."""
 _BULK_SIZE = 256 * 1024
 """Less is added in a transaction, since each bulk load leaves files of its own."""
 
 
-@contextmanager
-def dataset(ledger: Ledger, corpus: Corpus, memory: int) -> Iterator[Path]:
-    """The annotations as they are now: the index's folder, or a file of N-Quads that fits in `memory`.
-
-    Loading into memory takes a third of the CPU time of indexing, so the index waits for a second query.
-    """
-    folder = index_folder(corpus.uid) / "rdf"
-    first_query = not folder.exists()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if first_query:
-        with NamedTemporaryFile(dir=folder, suffix=".nq") as file:
-            if _dump(ledger, corpus, file, memory // _MEMORY_PER_BYTE):
-                yield Path(file.name)
-                return
-    with _up_to_date(ledger, corpus, folder) as store:
-        yield store
+class TooLargeForMemory(Exception):
+    """The annotations have to be indexed on disk."""
 
 
-def _dump(ledger: Ledger, corpus: Corpus, file: IO[bytes], limit: int) -> bool:
-    with ledger.reading() as connection:
-        for quads in _batches(Backlog(connection, corpus.id, None).graphs(), None):
-            file.write(quads)
-            if file.tell() > limit:
-                return False
-    file.flush()
+def claim_first_query(corpus: Corpus) -> bool:
+    """The index waits for a second query, since loading into memory takes a third of its CPU time."""
+    try:
+        _folder(corpus).mkdir(mode=0o700, parents=True)
+    except FileExistsError:
+        return False
     return True
 
 
+def all_quads(ledger: Ledger, corpus: Corpus, memory: int) -> Generator[bytes, None, None]:
+    """The annotations as N-Quads, in pieces so small that their reader works while the next is made."""
+    size = 0
+    with ledger.reading() as connection:
+        for quads in _batches(Backlog(connection, corpus.id, None).graphs(), _PIECE_SIZE):
+            size += len(quads)
+            if size * _MEMORY_PER_BYTE > memory:
+                raise TooLargeForMemory
+            yield quads
+
+
+def _folder(corpus: Corpus) -> Path:
+    return index_folder(corpus.uid) / "rdf"
+
+
 @contextmanager
-def _up_to_date(ledger: Ledger, corpus: Corpus, folder: Path) -> Iterator[Path]:
-    """Any number of processes can read the store; none writes to it until they are done."""
+def up_to_date(ledger: Ledger, corpus: Corpus) -> Iterator[Path]:
+    """The store's folder. Any number of processes can read it; none writes to it until they are done."""
+    folder = _folder(corpus)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
         with _turn(folder):
             fcntl.flock(lock, fcntl.LOCK_SH)
@@ -108,7 +110,7 @@ def _apply(store: Store, backlog: Backlog) -> None:
     loaders = min(MAX_LOADERS, os.cpu_count() or 1)
     loading: deque[Future[None]] = deque()
     with ThreadPoolExecutor(loaders) as pool:
-        for quads in _batches(backlog.graphs(), None if backlog.afresh else store):
+        for quads in _batches(backlog.graphs(), BATCH_SIZE, None if backlog.afresh else store):
             load = store.bulk_load if len(quads) >= _BULK_SIZE else store.load
             # `lenient`, since the IRIs were checked when the annotations were parsed.
             loading.append(pool.submit(load, quads, RdfFormat.N_QUADS, lenient=True))
@@ -119,7 +121,7 @@ def _apply(store: Store, backlog: Backlog) -> None:
     store.flush()
 
 
-def _batches(graphs: Iterable[Graph], replaced_in: Store | None) -> Iterator[bytes]:
+def _batches(graphs: Iterable[Graph], size: int, replaced_in: Store | None = None) -> Iterator[bytes]:
     """N-Quads. The graphs that they replace are removed on the way."""
     quads = bytearray()
     for graph in graphs:
@@ -127,7 +129,7 @@ def _batches(graphs: Iterable[Graph], replaced_in: Store | None) -> Iterator[byt
             replaced_in.remove_graph(NamedNode(graph.name))
         # N-Triples escapes the line ends in a literal, so this matches only the ends of statements.
         quads += graph.triples.replace(b" .\n", f" <{graph.name}> .\n".encode())
-        if len(quads) >= BATCH_SIZE:
+        if len(quads) >= size:
             yield bytes(quads)
             quads.clear()
     if quads:

@@ -1,5 +1,7 @@
 """Query a corpus's annotations. The command line and the web server both call this."""
 
+from contextlib import closing, suppress
+
 from corpusmill.errors import UsageError
 from corpusmill.ledger import corpora
 from corpusmill.ledger.database import open_ledger
@@ -39,8 +41,12 @@ def query(
     if outside:
         from corpusmill.rdf import outside as outside_store
 
-        engine.ask(None, request)
+        engine.ask((), request)  # Refuses what the embedded store would refuse.
         outside_store.catch_up(ledger, found)
         return outside_store.ask(found, request)
-    with embedded.dataset(ledger, found, request.memory) as dataset:
-        return engine.ask(dataset, request)
+    if embedded.claim_first_query(found):
+        quads = embedded.all_quads(ledger, found, request.memory)
+        with closing(quads), suppress(embedded.TooLargeForMemory):
+            return engine.ask(quads, request)
+    with embedded.up_to_date(ledger, found) as store:
+        return engine.ask(store, request)
