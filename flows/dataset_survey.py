@@ -37,6 +37,8 @@ class Survey:
         needed = [tracks.get(connection, self.corpus, field.name) for field in self._services if field.strict]
         self._leading = needed[0] if needed else self._tracks[IMPORT]
         self._lists: set[str] = set()
+        self.unseen = {field.name for field in self._properties}
+        """The input properties that no document has had so far."""
         self.left_out: Counter[str] = Counter()
         used = (IMPORT, *(field.name for field in self._services))
         self.versions = {name: self._tracks[name].version for name in used if name in self._tracks}
@@ -120,6 +122,7 @@ class Survey:
         if value is None or (label and self._is_guess(value)):
             return []
         held = value.value
+        self.unseen.discard(field.name)
         if isinstance(held, list):
             self._lists.add(field.name)
         elif isinstance(held, str) and field.multiple:  # A list, as a table's cell holds one.

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -17,7 +16,7 @@ from corpusmill.datasets.containers import CONTAINERS
 from corpusmill.datasets.definition import CATEGORY, SPLITS, Definition
 from corpusmill.datasets.manifest import Manifest, Shard
 from corpusmill.datasets.roster import Roster
-from corpusmill.errors import CorpusmillError, LockedError
+from corpusmill.errors import CorpusmillError, LockedError, UsageError
 from corpusmill.exporting.destination import STAGING, Destination
 from corpusmill.flows.dataset_survey import Survey
 from corpusmill.flows.export_plan import BUCKET_BYTES
@@ -26,7 +25,7 @@ from corpusmill.ledger import datasets
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.locks import is_locked
 from corpusmill.model import digest_of
-from corpusmill.settings import parse_size, private_folder
+from corpusmill.settings import parse_size
 
 ENCODE, WRITE = "encode", "write"
 _MOST_IN_A_SHARD = 100_000
@@ -75,10 +74,7 @@ def export(
 ) -> Exported:
     """With `min_docs` it is a saved dataset's, and leaves an index for the next to go on from."""
     session.hold(definition.destination)
-    with (
-        tempfile.TemporaryDirectory(dir=private_folder("scratch")) as scratch,
-        closing(Roster(f"{scratch}/roster")) as roster,
-    ):
+    with closing(Roster()) as roster:
         return _Export(session, definition, roster).run(min_docs, afresh)
 
 
@@ -103,6 +99,11 @@ class _Export:
 
     def run(self, min_docs: int | None, afresh: bool) -> Exported:
         roster, old = self._roster, self._old
+        if min_docs is None and self._survey.unseen and roster.count_candidates():
+            raise UsageError(
+                f"{min(self._survey.unseen)!r} is no service, and no property of a document in the dataset. "
+                "`corpusmill service list` shows the services."
+            )
         continuing = not afresh and self._take_over()
         gone = roster.find_gone()
         pending, size = roster.drop_settled()

@@ -31,9 +31,10 @@ class Deliverer:
         *,
         extension: str = "",
         overwrite: bool = False,
+        remember: bool = True,
     ) -> None:
         self._ledger, self._corpus, self._track, self._format = ledger, corpus, track, format
-        self._destination, self._extension = destination, extension
+        self._destination, self._extension, self._remember = destination, extension, remember
         self._overwrite = overwrite or not destination.names()
         self._key = digest_of(destination.url, corpus.name, track.service, format.name)
         self._typesystems: set[bytes] = set()
@@ -50,7 +51,7 @@ class Deliverer:
         return deliveries.fetch(connection, self._key, ids)
 
     def record(self, new: dict[int, Delivery | None]) -> None:
-        if new:
+        if new and self._remember:
             with self._ledger.writing() as connection:
                 deliveries.save(connection, self._key, self._corpus.id, new)
 

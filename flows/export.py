@@ -1,7 +1,7 @@
 """The `export` flow. A flow is pickled with each of its tasks, so its body only calls out."""
 
 from prefect import flow
-from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner
 
 from corpusmill.flows import export_executing
 

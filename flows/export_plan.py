@@ -58,13 +58,18 @@ class Plan:
     def size(self) -> int:
         return sum(bucket.size for bucket in self.buckets)
 
-    def add(self, rows: Sequence[Row], *, first: bool = False) -> None:
+    def add(self, rows: Sequence[Row]) -> None:
+        self.buckets += map(self._store, cut(rows, (row.size for row in rows), *self._limits))
+
+    def add_first(self, rows: Sequence[Row]) -> None:
+        self.buckets.insert(0, self._store(rows))
+
+    def _store(self, rows: Sequence[Row]) -> Bucket:
         columns.survey(self.columns, (row.properties for row in rows if row.properties))
-        for part in cut(rows, (row.size for row in rows), *self._limits):
-            encoded = msgspec.msgpack.encode(part)
-            bucket = Bucket(len(part), sum(row.size for row in part), self._file.tell(), len(encoded))
-            self.buckets.insert(0 if first else len(self.buckets), bucket)
-            self._file.write(encoded)
+        start = self._file.tell()
+        return Bucket(
+            len(rows), sum(row.size for row in rows), start, self._file.write(msgspec.msgpack.encode(rows))
+        )
 
     def read(self, bucket: Bucket) -> bytes:
         self._file.seek(bucket.start)

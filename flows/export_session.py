@@ -8,9 +8,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
-from corpusmill.errors import CancelledError, CorpusmillError, LockedError, UsageError
+from corpusmill.errors import CorpusmillError, LockedError, UsageError
 from corpusmill.exporting.destination import Destination, split
 from corpusmill.exporting.settings import ExportSettings
+from corpusmill.flows.launch import _collecting_rarely, launch
 from corpusmill.flows.request import Request
 from corpusmill.flows.session import Session, Watcher
 from corpusmill.ledger import corpora, deliveries, runs
@@ -41,6 +42,8 @@ class ExportSession(Session):
         super().__init__(ledger, corpus, request, watcher)
         self.settings = ExportSettings.load()
         self.always_flow = False
+        self.remember = True
+        """Whether the ledger records which files it writes."""
         self.body: Callable[[Spread], None] = lambda _: None
         """What the `export` flow does for this session."""
         self._stack = stack
@@ -57,14 +60,16 @@ class ExportSession(Session):
             self.watcher.started(run_id)
         return self._run_id
 
-    def carry_out(self, body: Callable[[Spread], None], documents: int, size: int) -> None:
+    def carry_out(
+        self, body: Callable[[Spread], None], documents: int, size: int, effort: float = 1.0
+    ) -> None:
         """As a Prefect flow on Dask if it is large, or a cluster is named; otherwise in this process."""
-        large = documents >= self.settings.flow_from_documents or size >= parse_size(
-            self.settings.flow_from_size
+        least_documents, least_size = (
+            self.settings.flow_from_documents,
+            parse_size(self.settings.flow_from_size),
         )
+        large = effort * documents >= least_documents or effort * size >= least_size
         if documents and (large or self.always_flow or self.request.scheduler):
-            from corpusmill.flows.launch import launch
-
             self.body = body
             launch("corpusmill.flows.export:export", self)
         else:
@@ -136,15 +141,8 @@ def open_export(
     )
     with ExitStack() as stack:
         session = ExportSession(ledger, found, request, watcher or Watcher(), stack)
-        try:
+        with session.recorded(), _collecting_rarely():
             yield session
-        except (CancelledError, KeyboardInterrupt):
-            session._end(runs.CANCELLED)
-            raise
-        except BaseException as error:
-            session._end(runs.FAILED, str(error) or type(error).__name__)
-            raise
-        session._end(runs.COMPLETED)
 
 
 def end_if_dead(ledger: Ledger, run_id: int) -> bool:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from corpusmill.exporting import files, formats
 from corpusmill.exporting.destination import STAGING, Destination, split
 from corpusmill.exporting.formats import Format
-from corpusmill.exporting.rows import Row, Subject, Tally, decode_rows
+from corpusmill.exporting.rows import Row, Subject, Tally, decode_rows, in_pack_order
 from corpusmill.exporting.selection import Selection
 from corpusmill.exporting.shards import write_shard
 from corpusmill.flows.delivering import Deliverer
@@ -24,6 +24,7 @@ from corpusmill.settings import parse_size
 
 STEP = "export"
 _BUCKETS_IN_A_SHARD = 20
+_MOST_VARIETIES = 50
 
 
 def export(
@@ -35,7 +36,7 @@ def export(
             chosen = Selected(connection, session.corpus, track, selection)
             gatherer = Gatherer(connection, session.corpus, track, format)
             pages = (gatherer.complete(connection, rows, plan.left_out) for rows in chosen)
-            for rows in _odd_one_first(plan, pages) if format == formats.JSONL else pages:
+            for rows in _varieties_first(plan, pages) if format == formats.JSONL else pages:
                 plan.add(rows)
         session.expect(STEP, plan.documents)
         write = _write_shards if format.extension else _write_files
@@ -44,20 +45,18 @@ def export(
     return tally
 
 
-def _odd_one_first(plan: Plan, pages: Iterable[list[Row]]) -> Iterator[list[Row]]:
-    """Hugging Face takes JSON Lines' schema from the first lines, so they must show if properties vary."""
-    remaining, usual = iter(pages), None
-    for rows in remaining:
-        for place, row in enumerate(rows):
-            shape = {name: type(value) for name, value in (row.properties or {}).items()}
-            if usual is None:
-                usual = shape
-            elif shape != usual:
-                plan.add([rows.pop(place)], first=True)
-                yield rows
-                yield from remaining
-                return
-        yield rows
+def _varieties_first(plan: Plan, pages: Iterable[list[Row]]) -> Iterator[list[Row]]:
+    """Hugging Face takes JSON Lines' schema from the first lines, so they must show how properties vary."""
+    varieties: dict[object, Row] = {}
+
+    def is_new(row: Row) -> bool:
+        variety = frozenset((name, type(value), not value) for name, value in (row.properties or {}).items())
+        return len(varieties) < _MOST_VARIETIES and varieties.setdefault(variety, row) is row
+
+    for rows in pages:
+        yield [row for row in rows if not is_new(row)]
+    if varieties:
+        plan.add_first(in_pack_order(varieties.values()))
 
 
 def _write_files(
@@ -65,7 +64,15 @@ def _write_files(
 ) -> Tally:
     session.hold(url)
     destination = Destination(url)
-    deliverer = Deliverer(session.ledger, session.corpus, track, format, destination, overwrite=overwrite)
+    deliverer = Deliverer(
+        session.ledger,
+        session.corpus,
+        track,
+        format,
+        destination,
+        overwrite=overwrite,
+        remember=session.remember,
+    )
     deliverer.remove_outdated()
 
     def body(spread: Spread) -> None:
@@ -110,12 +117,15 @@ def _write_shards(
         destination.staging(),
     ):
         session.carry_out(
-            lambda spread: spread(STEP, map(partition, names, groups)), plan.documents, plan.size
+            lambda spread: spread(STEP, map(partition, names, groups)),
+            plan.documents,
+            plan.size,
+            format.effort,
         )
         for name in names:
             session.ensure_shared(destination, f"{STAGING}/{name}")
         for name in names:
-            destination.move(f"{STAGING}/{name}", name)
+            destination.unstage(name)
     return tally
 
 
@@ -162,7 +172,7 @@ def _claiming(
     key = digest_of(session.corpus.name, *export)
 
     def record(owned: Iterable[str]) -> None:
-        claim = Delivery(0, 0, 0, dict.fromkeys(owned, files.ANY_CONTENT))
+        claim = Delivery(0, 0, 0, dict.fromkeys(owned if session.remember else (), files.ANY_CONTENT))
         with session.ledger.writing() as connection:
             deliveries.save(connection, key, session.corpus.id, {SHARED: claim})
 

@@ -33,6 +33,8 @@ def output_of(
 
 
 def before_run(session: Session) -> None:
+    if session.request.kind == "rerun":  # It is asked for one selection, and no more.
+        return
     output = session.request.output
     place = OutputPlace(session, output) if output else None
     check_target.take_up_skipped(session, place if output and output.check_target else None)

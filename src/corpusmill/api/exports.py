@@ -6,6 +6,7 @@ from os import PathLike, fspath
 from pathlib import PurePosixPath
 from typing import Any
 
+import msgspec
 from sqlalchemy import Connection
 
 from corpusmill.errors import UsageError
@@ -16,12 +17,15 @@ from corpusmill.exporting.spreadsheets import csv_chunks
 from corpusmill.flows import exporting
 from corpusmill.flows.export_session import ExportSession, open_export
 from corpusmill.flows.session import Watcher
-from corpusmill.ledger import reports
+from corpusmill.ledger import reports, results, timings
 from corpusmill.ledger.counters import Path
 from corpusmill.ledger.naming import path_of, track_of
+from corpusmill.ledger.selected import Selected
 from corpusmill.ledger.tracks import Track
+from corpusmill.model import Status
 from corpusmill.store.filesystems import normalise
 
+_SPAN_FIELDS = ("start", "end", "label", "quote")
 _REPORT_COLUMNS = ("severity", "category", "what", "documents", "messages")
 
 
@@ -37,6 +41,7 @@ def export(
     search: str | None = None,
     entries: Sequence[str] = (),
     overwrite: bool = False,
+    remember: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
     watcher: Watcher | None = None,
@@ -44,14 +49,20 @@ def export(
     """Write the current `ok` and `warning` results, or a selection, by default as `DESTINATION/ENTRY.EXT`.
 
     Returns `destination`, how many `documents` were written, those `left_out` by reason, and the `run`.
+    Without `remember`, as for a temporary folder, a later export takes these files for someone else's.
     """
     url = normalise(fspath(destination))
     name, selection = formats.format_named(format, url), selection_of(status, message, where, search, entries)
     with open_export(corpus, workers=workers, scheduler=scheduler, watcher=watcher) as session:
+        session.remember = remember
         with session.ledger.reading() as connection:
             track = track_of(connection, session.corpus, service)
         if name == formats.REPORT:
             url, tally = _export_report(session, track, url, selection, overwrite)
+        elif name == formats.METRICS:
+            url, tally = _export_metrics(session, track, url, selection, overwrite)
+        elif name == formats.SPANS:
+            url, tally = _export_spans(session, track, url, selection, overwrite)
         elif track.kind == "aggregator" and formats.FORMATS[name].outputs:
             url, tally = _export_resource(session, track, url, format, selection, overwrite)
         else:
@@ -119,6 +130,50 @@ def _report_rows(
                 yield from _report_rows(
                     connection, track, path, reports.children(connection, track, path), wanted
                 )
+
+
+def _export_metrics(
+    session: ExportSession, track: Track, url: str, selection: Selection, overwrite: bool
+) -> tuple[str, Tally]:
+    """What failed cost something too, so by default it has every finished result."""
+    asked = selection.status or tuple(status.value for status in Status if status != Status.QUEUED)
+    tally = Tally()
+    with session.ledger.reading() as connection:
+        chosen = Selected(connection, session.corpus, track, msgspec.structs.replace(selection, status=asked))
+
+        def lines() -> Iterator[tuple[Any, ...]]:
+            for rows in chosen:
+                found = results.fetch(connection, track.id, [row.id for row in rows])
+                yield from map(msgspec.structs.astuple, timings.describe(connection, list(found.values())))
+                tally.documents += len(found)
+
+        url = _write_table(
+            session, track, url, formats.METRICS, timings.Timing.__struct_fields__, lines(), overwrite
+        )
+    return url, Tally(tally.documents, chosen.left_out)
+
+
+def _export_spans(
+    session: ExportSession, track: Track, url: str, selection: Selection, overwrite: bool
+) -> tuple[str, Tally]:
+    from corpusmill.api.labels import spans_in
+
+    tally, export = Tally(), (track.service, formats.SPANS)
+    with session.ledger.reading() as connection:
+        chosen = Selected(connection, session.corpus, track, selection)
+        with exporting.single_file(session, url, "spans.jsonl", export, overwrite) as (url, file):
+            for rows in chosen:
+                before = tally.documents
+                for _, text, spans in spans_in(connection, session.corpus, [row.id for row in rows]):
+                    found = [
+                        {name: span[name] for name in _SPAN_FIELDS} for span in spans if not span["lost"]
+                    ]
+                    file.write(
+                        msgspec.json.encode({"id": spans[0]["entry"], "text": text, "spans": found}) + b"\n"
+                    )
+                    tally.documents += 1
+                tally.left_out["without spans"] += len(rows) - (tally.documents - before)
+    return url, Tally(tally.documents, tally.left_out + chosen.left_out)
 
 
 def _write_table(

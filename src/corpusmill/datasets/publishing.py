@@ -4,8 +4,6 @@ Until then every file of the dataset before it is whole. A journal names the fil
 step, so that after a kill the next export removes whichever are not the manifest's.
 """
 
-import hashlib
-
 import msgspec
 
 from corpusmill.datasets import card, manifest
@@ -26,16 +24,13 @@ def recover(destination: Destination, current: Manifest | None) -> None:
 
 def publish(destination: Destination, new: Manifest, old: Manifest | None, staged: set[str]) -> None:
     owned = old.names if old else set()
-    there = set(destination.names())
-    for shard in new.files:
-        if (
-            shard.name in there - owned
-            and hashlib.sha256(destination.read(shard.name) or b"").hexdigest() != shard.sha256
-        ):
-            raise UsageError(f"{destination.url_of(shard.name)} is in the way. Choose another destination.")
-    destination.write(_JOURNAL, msgspec.json.encode(sorted(owned | staged)))
-    for name in sorted(staged):
-        destination.move(f"{STAGING}/{name}", name)
+    found = staged.intersection(destination.names())
+    in_place = {name for name in found if destination.read(name) == destination.read(f"{STAGING}/{name}")}
+    if foreign := found - in_place - owned:
+        raise UsageError(f"{destination.url_of(min(foreign))} is in the way. Choose another destination.")
+    destination.write(_JOURNAL, msgspec.json.encode(sorted(owned | (staged - in_place))))
+    for name in sorted(staged - in_place):
+        destination.unstage(name)
     destination.sync(staged)
     _write_card(destination, new)
     destination.write(manifest.FILE_NAME, new.encode())

@@ -41,8 +41,9 @@ _INDEX = pa.schema(
 
 
 class Roster:
-    def __init__(self, path: str) -> None:
-        self._database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    def __init__(self) -> None:
+        # With no name, SQLite makes a temporary file that not even a kill leaves behind.
+        self._database = sqlite3.connect("", isolation_level=None, check_same_thread=False)
         self._database.executescript(_TABLES + "BEGIN;")
         self._run = self._database.execute
 
@@ -55,6 +56,9 @@ class Roster:
     def add_candidates(self, rows: Iterable[tuple[Any, ...]]) -> None:
         """Each is an `encoding.Candidate`, then its stamp, seniority and size, and where it is stored."""
         self._database.executemany(f"INSERT INTO candidates VALUES ({', '.join('?' * 10)})", rows)
+
+    def count_candidates(self) -> int:
+        return self._number("SELECT count(*) FROM candidates")
 
     def load(self, index: bytes) -> None:
         statement = f"INSERT INTO members ({', '.join(_INDEX.names)}) VALUES ({', '.join('?' * len(_INDEX))})"
@@ -83,9 +87,7 @@ class Roster:
                     WHERE shard IS NOT NULL AND (hash, stamp) IN (SELECT hash, stamp FROM candidates)))""",
             (DUPLICATE,),
         )
-        return self._number("SELECT count(*) FROM candidates"), self._number(
-            "SELECT sum(size) FROM candidates"
-        )
+        return self.count_candidates(), self._number("SELECT sum(size) FROM candidates")
 
     def replace_changed(self) -> None:
         self._run("INSERT INTO leaving SELECT hash FROM members WHERE hash IN (SELECT hash FROM candidates)")

@@ -33,6 +33,13 @@ def _feature_opening(name: str, length: int) -> bytes:
     return _opening(1, len(entry) + length) + entry
 
 
+@lru_cache(_REMEMBERED)
+def _single_opening(name: str, length: int) -> bytes:
+    """Up to the bytes of a feature's only item, which are then not copied."""
+    item = _opening(1, length)
+    return _feature_opening(name, len(item) + length) + item
+
+
 def _checksum(data: bytes) -> bytes:
     crc = crc32c(data)
     return _CHECKSUM.pack(((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
@@ -46,13 +53,17 @@ def _frame_opening(length: int) -> bytes:
 
 def record(entry: bytes, names: Sequence[str], values: Sequence[Sequence[bytes]]) -> bytes:
     """One framed Example. As in Nuxeo AI's, the id is also field 2, which TensorFlow passes over."""
-    features = b""
+    pieces, size = [b""], 0
     for name, items in zip(names, values, strict=True):
-        listed = b""
-        for item in items:
-            listed += _opening(1, len(item)) + item
-        features += _feature_opening(name, len(listed)) + listed
-    example = b"".join((_opening(1, len(features)), features, _opening(2, len(entry)), entry))
+        if len(items) == 1:
+            opening, listed = _single_opening(name, len(items[0])), items[0]
+        else:
+            listed = b"".join([_opening(1, len(item)) + item for item in items])
+            opening = _feature_opening(name, len(listed))
+        pieces += opening, listed
+        size += len(opening) + len(listed)
+    pieces[0] = _opening(1, size)
+    example = b"".join([*pieces, _opening(2, len(entry)), entry])
     return b"".join((_frame_opening(len(example)), example, _checksum(example)))
 
 

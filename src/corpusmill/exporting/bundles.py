@@ -23,6 +23,8 @@ def as_files(
     doc: Document, stem: str, source: Callable[[], Document | None], extension: str = ""
 ) -> dict[str, bytes]:
     """By name, the main file last. `source` gives the imported bundle, in which images are looked for."""
+    if doc.content.files and doc.media_type == "text/x-tex":  # Its files name each other.
+        return {f"{stem}/{safe_path(name)}": data for name, data in doc.files.items()}
     folder = f"{stem}_files"
     carried = {name: doc.files[name] for name in doc.content.files or ()}
     files = {f"{folder}/{safe_path(name)}": data for name, data in carried.items()}

@@ -3,10 +3,11 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from corpusmill.errors import UnavailableError, UsageError
 from corpusmill.store.filesystems import is_local, normalise, open_place, reaching
@@ -22,6 +23,7 @@ class Destination:
     def __init__(self, url: str) -> None:
         self.url = normalise(url)
         self.is_local = is_local(self.url)
+        self.is_s3 = self.url.startswith("s3://")
         self._filesystem, self._root = open_place(self.url)
         self._folders: set[str] = set()
 
@@ -36,7 +38,7 @@ class Destination:
         if folder not in self._folders:
             if self.is_local:
                 os.makedirs(folder, exist_ok=True)
-            elif not self.url.startswith("s3://"):
+            elif not self.is_s3:
                 self._filesystem.makedirs(folder, exist_ok=True)
             self._folders.add(folder)
         return folder
@@ -78,13 +80,14 @@ class Destination:
             else:
                 self._filesystem.rm_file(self._path(name))
 
-    def move(self, name: str, new_name: str) -> None:
-        with reaching(self.url_of(new_name)):
-            self._make_folder_of(self._path(new_name))
+    def unstage(self, name: str) -> None:
+        staged, path = self._path(f"{STAGING}/{name}"), self._path(name)
+        with reaching(self.url_of(name)):
             if self.is_local:
-                os.replace(self._path(name), self._path(new_name))
+                os.replace(staged, path)
             else:
-                self._filesystem.mv(self._path(name), self._path(new_name))
+                self.remove(name)  # WebDAV and Dropbox refuse to replace it.
+                self._filesystem.cp_file(staged, path)
 
     @contextmanager
     def staging(self) -> Iterator[None]:
@@ -125,13 +128,18 @@ class Destination:
     def read_ranges(self, name: str, ranges: Iterable[tuple[int, int]]) -> list[bytes]:
         """Each range is a start and an end."""
         with reaching(self.url_of(name)):
-            return [self._filesystem.cat_file(self._path(name), start, end) for start, end in ranges]
+            return [
+                self._filesystem.cat_file(self._path(name), start=start, end=end) for start, end in ranges
+            ]
 
     def modified(self, name: str) -> float:
-        """When the file, or any file in the folder, was last changed."""
-        with reaching(self.url_of(name)):
-            paths = self._filesystem.find(self._path(name))
-            return float(max((self._filesystem.modified(path).timestamp() for path in paths), default=0))
+        """When the file, or any file in the folder, was last changed; 0 where that is not known."""
+        with reaching(self.url_of(name)), suppress(FileNotFoundError):
+            found = [self._filesystem.info(self._path(name))]
+            if found[0]["type"] == "directory":
+                found = list(self._filesystem.find(self._path(name), detail=True).values())
+            return max(map(_time_of, found), default=0)
+        return 0
 
     def names(self) -> list[str]:
         """What lies directly in the destination."""
@@ -149,11 +157,16 @@ class Destination:
     def ignores_case(self) -> bool:
         """Whether `a` and `A` are one file here, as on a Mac's disk. A server that may is taken to."""
         if not self.is_local:
-            return not self.url.startswith("s3://")
+            return not self.is_s3
         with reaching(self.url):
             self._make_folder_of(self._path(_UNFINISHED))
             with tempfile.NamedTemporaryFile(dir=self._root, prefix=_UNFINISHED) as probe:
                 return os.path.exists(self._path(os.path.basename(probe.name).upper()))
+
+
+def _time_of(info: Mapping[str, Any]) -> float:
+    time = info.get("mtime") or info.get("LastModified") or info.get("modified") or 0
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp() if isinstance(time, datetime) else float(time)
 
 
 def split(url: str) -> tuple[Destination, str]:

@@ -58,7 +58,8 @@ def write_files(order: Order) -> Written:
     destination, render, written = Destination(order.url), order.format.load(), Written()
     with ExitStack() as stack:
         context = Context(order, stack.enter_context(order.subject.packs()), written)
-        pool = None if destination.is_local else stack.enter_context(ThreadPoolExecutor(_REQUESTS_AT_ONCE))
+        # A disk gains nothing from threads, and Dropbox and WebDAV servers refuse writes that overlap.
+        pool = stack.enter_context(ThreadPoolExecutor(_REQUESTS_AT_ONCE)) if destination.is_s3 else None
         under_way: deque[Future[None]] = deque()
         for row in decode_rows(order.rows):
             try:

@@ -19,6 +19,8 @@ class Format:
     origins: bool = False
     """It describes documents, so it needs their tags and where each property came from."""
     versions: bool = False
+    effort: float = 1.0
+    """What a document costs to write, beside other formats."""
 
     def load(self) -> Any:
         return pkgutil.resolve_name(f"{__package__}.{self.writer}")
@@ -26,13 +28,13 @@ class Format:
 
 FILES = Format("files", "files:plain")
 XMI = Format("xmi", "files:xmi", properties=True)
-JSONL = Format("jsonl", "records:write_json_lines", ".jsonl", properties=True)
+JSONL = Format("jsonl", "records:write_json_lines", ".jsonl", properties=True, effort=0.1)
 FORMATS = {
     each.name: each
     for each in (
         FILES,
         JSONL,
-        Format("parquet", "records:write_parquet", ".parquet", properties=True),
+        Format("parquet", "records:write_parquet", ".parquet", properties=True, effort=0.1),
         XMI,
         Format("nquads", "statements:write_nquads", ".nq", versions=True),
         Format("turtle", "statements:write_turtle", ".ttl", versions=True),
@@ -42,9 +44,9 @@ FORMATS = {
         Format("xmp", "files:xmp", "", False, properties=True, origins=True),
     )
 }
-REPORT, METRICS = "report", "metrics"
-"""These two are tables in the ledger already, so no worker has a part in them."""
-NAMES = (*FORMATS, REPORT, METRICS)
+REPORT, METRICS, SPANS = "report", "metrics", "spans"
+"""These are tables in the ledger already, so no worker has a part in them."""
+NAMES = (*FORMATS, REPORT, METRICS, SPANS)
 
 _SPELLINGS = {"jsonlines": "jsonl", "ndjson": "jsonl", "nq": "nquads", "ttl": "turtle", "rdf": "rdfxml"}
 

@@ -23,8 +23,8 @@ def command(
     destination
         A folder. One that ends in the format's extension, such as out.parquet, is a single file.
     format
-        files (the default), jsonl, parquet, xmi, nquads, turtle, rdfxml, properties, csv, xmp, report or
-        metrics.
+        files (the default), jsonl, parquet, xmi, nquads, turtle, rdfxml, properties, csv, xmp, spans, report
+        or metrics.
     overwrite
         Also replace files that this export did not write.
     """
