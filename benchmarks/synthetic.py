@@ -50,12 +50,11 @@ def fill(name: str, documents: int, messages_each: int = 10) -> None:
 
 
 def _messages(generator: random.Random, count: int) -> list[tuple[str, str, str]]:
+    def rank() -> int:
+        return int(generator.paretovariate(0.7)) - 1
+
     worst = "error" if generator.random() < 0.1 else "warning"
-    return [
-        ("warning" if index else worst, f"category{min(19, rank() - 1)}", f"what{rank() - 1}")
-        for index in range(count)
-        for rank in [lambda: int(generator.paretovariate(0.7))]
-    ]
+    return [("warning" if n else worst, f"category{min(19, rank())}", f"what{rank()}") for n in range(count)]
 
 
 def _record(place: int, messages: list[tuple[str, str, str]]) -> Record:
