@@ -25,10 +25,11 @@ class Bundle:
         self.written: dict[str, str] = {}
         """Files that the document makes with `filecontents`."""
         self._files, self._decode = files, decode
+        self._read: set[str] = set()
         self._encoding: str | None = None
 
     def find(self, name: str, *extensions: str, folders: list[str] | None = None) -> str | None:
-        """The file that TeX would open, or else the one that differs in letter case or folder alone."""
+        """The file that TeX would open, or else an unread one that differs in letter case or folder alone."""
         names = [name + extension for extension in (*extensions, "")]
         paths = [
             posixpath.normpath(posixpath.join(folder, inner, candidate))
@@ -41,11 +42,12 @@ class Bundle:
                 return path
         loose = [*paths, *map(posixpath.basename, names)]
         found = next(filter(None, (self._loosely.get(path.lower()) for path in loose)), None)
-        return None if found == self.main else found
+        return None if found in self._read else found
 
     def read(self, path: str) -> str:
         if path in self.written:
             return self.written[path]
+        self._read.add(path)
         data = self._files[path]
         if self._encoding is None and b"inputenc" in data and (match := _DECLARATION.search(data)):
             self._encoding = _codec((match[1] or match[2] or b"").decode("latin-1").split(",")[-1].strip())

@@ -13,7 +13,7 @@ Setup = Callable[[Engine, list[str]], object]
 
 TABLES = Path(__file__).parent / "tables"
 FORMATS = frozenset(
-    "amstex amsppt harvmac lanlmac epsf psfig epsfig amssym xy xypic pictex prepictex postpictex".split()
+    "amstex amsppt harvmac lanlmac phyzzx eplain epsf psfig epsfig amssym xy xypic pictex prepictex postpictex".split()
 )
 """Macro files whose binding is preferred to a copy in the bundle, even with `\\input`."""
 _ON_DEMAND = ("classes.txt", "formats.txt", "packages.txt")

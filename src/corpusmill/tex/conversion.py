@@ -11,8 +11,9 @@ from corpusmill.tex.bundle import Bundle, Decode
 from corpusmill.tex.catalog import TABLES
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.latex.citations import finish_bibliography
-from corpusmill.tex.latex.front import Front, header, properties
+from corpusmill.tex.latex.front import Front, finish_front, from_layout, header, properties
 from corpusmill.tex.page import escape, without_tags
+from corpusmill.tex.primitives.files import Packages
 from corpusmill.tex.report import Message
 from corpusmill.tex.tokens import usable
 from corpusmill.tex.unknown import known, undefined
@@ -46,7 +47,8 @@ def convert(
         bindings.install(tex)
     tex.open(main, tex.bundle.read(main))
     tex.run_here()
-    tex.run_tokens(["\\front@finish"])
+    tex.state(Packages).in_preamble = False
+    finish_front(tex)
     body = tex.page.finish()
     finish_bibliography(tex)
     if loss := tex.audit.loss():
@@ -55,8 +57,9 @@ def convert(
     front = tex.state(Front)
     front.items = [(role, _resolved(tex, text)) for role, text in front.items]
     front.abstract = _resolved(tex, front.abstract)
-    found = properties(front)
-    article = header(front) + _resolved(tex, body)
+    body = _resolved(tex, body)
+    found = from_layout(body) | properties(front)
+    article = header(front) + body
     if not article:
         tex.report("error", "content", "empty", "The document prints nothing", f"{main}:1")
     return Paper(

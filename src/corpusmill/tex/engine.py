@@ -66,6 +66,7 @@ class Engine(Reader):
         self._states: dict[type, Any] = {}
         self._ids: Counter[str] = Counter()
         self._runaways: Counter[str] = Counter()
+        self._last_recovery: tuple[Source, int, int] | None = None
 
     def state(self, kind: type[State]) -> State:
         """A feature's own state for this document, made on first use."""
@@ -79,6 +80,7 @@ class Engine(Reader):
         if len(self.groups) > MAX_GROUPS and self.groups[-1].kind != SEALED:
             self.warn("limit", "groups", f"More than {MAX_GROUPS} groups are open")
             self.end_group(self.groups[-1])
+            self.fuel -= 100
         group = Group(kind, self.font)
         self.groups.append(group)
         return group
@@ -223,6 +225,8 @@ class Engine(Reader):
         finally:
             self.stack, self.source = stack, source
             self.nesting -= 1
+            if source.lexer is not self.lexer and source.batch:
+                self.rewind()
 
     # Running
 
@@ -258,6 +262,10 @@ class Engine(Reader):
         if self._runaways[macro] > 1 and isinstance(self.meanings.get(macro), Macro):
             self.define(macro, Macro(macro, []), globally=True)
         unread = self.source.unread(self.stack)
+        # A macro that ends in its own name looks like the file's next token.
+        while unread and self._last_recovery == (self.source, self.source.position, unread):
+            unread -= 1
+        self._last_recovery = (self.source, self.source.position, unread)
         repeats = Counter(self.stack[unread:])
         self.stack[unread:] = [
             token
@@ -351,8 +359,7 @@ class Engine(Reader):
         if page.ready_for is not self.font:
             if page.between_paragraphs and not (run := run.lstrip(SPACES)):
                 return
-            if not run.isspace():
-                page.prepare(self.font)
+            page.prepare(self.font)
         page.parts.append(escape(run) if self.font.family == "typewriter" else typeset(run))
 
     def write_characters(self, text: str) -> None:

@@ -99,7 +99,8 @@ class Source:
         self.waiting: Tokens = []
         """The stack as it was when this file was opened."""
         self.lexer = DOCUMENT
-        self.earns_fuel = False
+        self.paid_up_to = len(text)
+        """Reading beyond this offset earns fuel."""
         self.start = self._stop = 0
         self._batch_size = _MAX_BATCH
         self._counted = (0, 1)

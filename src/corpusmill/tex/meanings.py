@@ -93,6 +93,10 @@ class Macro(Meaning):
             self._body = tokenize(self._body)
         return self._body
 
+    @property
+    def was_used(self) -> bool:
+        return self._parts is not None
+
     def with_body(self, body: Tokens) -> "Macro":
         return Macro(
             self.name, body, self.parameters, self.signature, prefix=self.prefix, protected=self.protected

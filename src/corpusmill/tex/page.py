@@ -80,6 +80,11 @@ def without_tags(xhtml: str) -> str:
     return _TAG.sub("", xhtml)
 
 
+def bare_text(xhtml: str) -> str:
+    """Escaped text with no tags, not even in the references that are still to be filled in."""
+    return without_tags(xhtml).replace("\x01", "\x03")
+
+
 def without_links(xhtml: str) -> str:
     """Markup that can be repeated inside a link."""
     return _LINK_OR_ID.sub("", xhtml).replace("\x01", "\x03")
@@ -202,9 +207,11 @@ class Page:
         while self.parts and self.parts[-1] in looped:
             self.parts.pop()
 
-    def clear(self) -> None:
-        self.finish()
+    def clear(self) -> str:
+        """Start again, and return what there was."""
+        markup = self.finish()
         self.parts.clear()
+        return markup
 
     def finish(self) -> str:
         self.close_inside(self.elements[0])

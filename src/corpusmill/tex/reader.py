@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from corpusmill.tex.lexer import DOCUMENT, Source, prepared
-from corpusmill.tex.report import MAX_PLACES_PER_KIND, Message, ProseAudit, Runaway
+from corpusmill.tex.report import LONG_RUN, MAX_PLACES_PER_KIND, Message, ProseAudit, Runaway
 from corpusmill.tex.tokens import PAR, SPACES, SPECIALS, Tokens, is_text, source_of, unbraced
 
 MAX_FUEL = 500_000
@@ -31,6 +31,14 @@ class Reader:
 
     # Messages
 
+    @property
+    def file(self) -> Source:
+        """The innermost source that is a file."""
+        source = self.source
+        while not source.name and source.parent:
+            source = source.parent
+        return source
+
     def place(self) -> str:
         """The file and line that are being read."""
         source, stack = self.source, self.source.stack
@@ -41,9 +49,7 @@ class Reader:
 
     def bookmark(self, text: str) -> Callable[[], str]:
         """The place of some text that has just been read, worked out only if a message needs it."""
-        source = self.source
-        while not source.name and source.parent:
-            source = source.parent
+        source = self.file
         start, stop = source.start, source.position
 
         def place() -> str:
@@ -84,7 +90,7 @@ class Reader:
         self.source.waiting = self.stack[:]
         if name and name not in self._opened:
             self._opened.add(name)
-            self.source.earns_fuel = True
+            self.source.paid_up_to = 0
         else:
             self.fuel -= len(text) // 8 + 50
         self.stack.clear()
@@ -96,11 +102,12 @@ class Reader:
             start = source.position
             if start < len(source.text):
                 self.stack += source.advance(self.lexer)
-                if source.earns_fuel:
-                    self.fuel = min(self.fuel + (source.position - start) * FUEL_PER_CHARACTER, MAX_FUEL)
+                if (fresh := source.position - source.paid_up_to) > 0:
+                    source.paid_up_to += fresh
+                    self.fuel = min(self.fuel + fresh * FUEL_PER_CHARACTER, MAX_FUEL)
                 if not self.in_style_file:
                     self.audit.expect(source.batch, source, start)
-            elif source.parent and source.parent.stack is self.stack:
+            elif source.parent and source.parent.parent and source.parent.stack is self.stack:
                 self.source = source.parent
                 self.stack += source.waiting
                 if self.source.lexer is not self.lexer:
@@ -253,6 +260,8 @@ class Reader:
                     index = _find(first, token)
                 if index >= 0:
                     if index:
+                        if len(token) - index < 2 * LONG_RUN:
+                            self.audit.excuse([token])
                         tokens.append(token[:index])
                     stack.append(token[index:])
                     if self.take_all(delimiter):

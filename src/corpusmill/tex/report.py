@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from corpusmill.tex.lexer import Source
 
 MAX_PLACES_PER_KIND = 50
-LONG_RUN = 30
+LONG_RUN = 24
+_ROOM_FOR_SPACES = 12
 MAX_LOST_SHARE = 0.03
 MIN_LOST_CHARACTERS = 100
-_PROSE = re.compile(r"(?:\b[^\W\d_]{2,30}[,.;]?\s+){4}|[\u3040-\u9fff]{8}")
+PROSE = re.compile(r"(?:\b[^\W\d_]{2,30}[,.;]?\s+){4}|[\u3040-\u9fff]{8}")
 
 
 @dataclass
@@ -42,7 +43,7 @@ class ProseAudit:
 
     def expect(self, tokens: Tokens, source: "Source", offset: int) -> None:
         for token in tokens:
-            if len(token) > LONG_RUN:
+            if len(token) > LONG_RUN + _ROOM_FOR_SPACES:
                 self.missing[token[-LONG_RUN:]] = (token, source, offset)
 
     def excuse(self, tokens: Tokens) -> None:
@@ -52,7 +53,7 @@ class ProseAudit:
                 self.missing.pop(token[-LONG_RUN:], None)
 
     def loss(self) -> Message | None:
-        lost = [entry for entry in self.missing.values() if _PROSE.search(entry[0])]
+        lost = [entry for entry in self.missing.values() if PROSE.search(entry[0])]
         size = sum(len(text) for text, _, _ in lost)
         share = size / max(size + self.written, 1)
         if size < MIN_LOST_CHARACTERS or share <= MAX_LOST_SHARE:

@@ -125,7 +125,7 @@ for _names, _test in _TESTS.items():
 @core.command("whiledo")
 def while_do(tex: Engine) -> None:
     test, body = tex.argument(), tex.argument()
-    tex.spend(len(test) + len(body) + 5, "\\whiledo")
+    tex.spend(len(test) + len(body) + 50, "\\whiledo")
     if _holds(tex, test):
         tex.push([*body, "\\whiledo", *braced(test), *braced(body)])
 

@@ -1,10 +1,13 @@
 r"""`\newcommand`, xparse, environments and the kernel's look-ahead helpers."""
 
+import re
 from functools import partial
 
 from corpusmill.tex.bindings import core
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.meanings import Command, Macro, Parameter
+from corpusmill.tex.page import bare_text, without_tags
+from corpusmill.tex.report import PROSE
 from corpusmill.tex.parameters import NO_VALUE, TRUE, delimited, flag, mandatory, optional, optional_group
 from corpusmill.tex.primitives.definitions import install, meaning_of
 from corpusmill.tex.primitives.expansion import is_defined, same_meaning, with_case
@@ -12,6 +15,8 @@ from corpusmill.tex.primitives.files import Packages, choose
 from corpusmill.tex.quantities import number_in
 from corpusmill.tex.tokens import Tokens, braced, is_text, literal, name_of, singles, split, trimmed
 from corpusmill.tex.unknown import skip_option_list
+
+_PARAGRAPH = re.compile(r"<p .*?</p>", re.DOTALL)
 
 
 class Hooks(dict[str, Tokens]):
@@ -174,7 +179,8 @@ def begin(tex: Engine) -> None:
 @core.command("end")
 def end(tex: Engine) -> None:
     if tex.peek_expanded() != "{":
-        tex.stop()
+        if tex.plain:
+            tex.stop()
         return
     name = tex.name()
     command = next((c for c in ("\\end" + name, "\\end" + name.rstrip("*")) if c in tex.meanings), "\\relax")
@@ -216,7 +222,10 @@ def document(tex: Engine) -> None:
         tex.within(hooks.pop("style", []), tex.run_here)
         tex.in_style_file = False
         tex.within(hooks.pop("begin document", []), tex.run_here)
-        tex.page.clear()
+        # What unknown macros left in the preamble is mostly settings. Only sentences are kept.
+        for paragraph in _PARAGRAPH.findall(tex.page.clear()):
+            if "=" not in (text := without_tags(paragraph)) and len(PROSE.findall(text)) > 2:
+                tex.page.add_block(f'<p class="ltx_p">{bare_text(paragraph)}</p>')
         tex.audit.missing.clear()
         tex.push(hooks.pop("front matter", []))
     tex.values["documents"] = tex.values.get("documents", 0) + 1
@@ -229,10 +238,11 @@ def end_document(tex: Engine) -> None:
     if tex.values["documents"] > 0 and tex.source.name != tex.bundle.main:
         tex.push(["\\endinput"])
     else:
-        tex.push([*tex.state(Hooks).pop("end document", []), "\\bye"])
+        tex.push([*tex.state(Hooks).pop("end document", []), "\\@@end"])
 
 
-core.command("bye @@end")(Engine.stop)
+core.command("@@end")(Engine.stop)
+core.command("bye")(lambda tex: tex.plain and tex.stop())
 
 
 @core.command("AtBeginDocument AfterPreamble AtEndPreamble AfterEndPreamble")

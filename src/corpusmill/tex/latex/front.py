@@ -3,22 +3,46 @@
 import re
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import dropwhile, takewhile
+from operator import not_
 
 from corpusmill.tex.bindings import core
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.latex.counters import macro_text
 from corpusmill.tex.latex.definitions import Hooks
 from corpusmill.tex.page import NORMAL, Element, plain_text, without_notes
+from corpusmill.tex.primitives.definitions import Stored
+from corpusmill.tex.report import PROSE
 from corpusmill.tex.primitives.files import Packages
 from corpusmill.tex.tokens import Tokens, braced, key_values, split, trimmed
 
 _AND = ("\\and", "\\And", "\\AND", "\\alignauthor")
-_MARKS = re.compile(r'<sup\b.*?</sup>|<math [^>]*alttext="(?:\{\})?[\^\\{][^"]*".*?</math>', re.DOTALL)
+_MARKS = re.compile(
+    r'<sup\b.*?</sup>|<math [^>]*alttext="[{} ]*(?:\^|\\(?:d?dagger|d?dag|ast|star)\b)[^"]*".*?</math>',
+    re.DOTALL,
+)
 _BETWEEN_NAMES = re.compile(r",(?!\s*(?:Jr|Sr|I{2,3})\b)|;|·|&|\b(?:and|AND|und)\b")
 _PLACE = re.compile(
     r"@|\d|https?:|\b(?:univ|instit|depart|dept|labor|school|cent(?:er|re)|college|facult|academ|research|inc\b)",
     re.IGNORECASE,
 )
+_TOP_OF_PAGE = 20_000
+_PARAGRAPH = re.compile(r'<p class="ltx_p ltx_align_center">\s*(.*?)</p>', re.DOTALL)
+_DISPLAYED = re.compile(
+    r'<span class="ltx_text[^"]*(?:bold|large).*?(?=<br class="ltx_break"/>\s*[^<\s]|$)', re.DOTALL
+)
+_ABSTRACT_WORD = re.compile(r" abstract$", re.IGNORECASE)
+_UNDER_ABSTRACT = re.compile(
+    r">\s*Abstract[.:]?\s*(?:<[^>]*>\s*)+?([^<\s].{100,}?)</p>", re.IGNORECASE | re.DOTALL
+)
+_STORED_ROLES = {
+    "abstract": "abstract",
+    "keywords": "keyword",
+    "title": "^.(@|the|@paper)title$",
+    "author": "^.(@|the)authors?$",
+    "affiliation": "address|affil|institut",
+}
+_ENVIRONMENTS = {"abstract": "abstract abstracts", "keywords": "keywords keyword IEEEkeywords"}
 _BREAK = '<br class="ltx_break"/>'
 
 
@@ -78,7 +102,7 @@ def thanks(tex: Engine) -> None:
     tex.push(["\\thanks@note" if _is_running_text(tex) else "\\front@note"])
 
 
-@core.command("maketitle front@finish")
+@core.command("maketitle front@items")
 def make_title(tex: Engine) -> None:
     front = tex.state(Front)
     while front.waiting:
@@ -89,19 +113,43 @@ def make_title(tex: Engine) -> None:
         tex.spend(100, "\\maketitle")
 
 
-def _in_place(tex: Engine, command: str) -> bool:
+def finish_front(tex: Engine) -> None:
+    """Set what is still waiting, and what the bundle's class kept for its own title page."""
+    front, rescued = tex.state(Front), ""
+    roles = {role for role, _ in front.items + front.waiting} | ({"abstract"} if front.abstract else set())
+    for name, macro in list(tex.state(Stored).items()):
+        if macro.was_used or macro.parameters or tex.meanings.get(name) is not macro or not macro.body:
+            continue
+        role = next((role for role, pattern in _STORED_ROLES.items() if re.search(pattern, name.lower())), "")
+        if role in ("abstract", "keywords") and role not in roles:
+            rescued += tex.render(["\\" + role, *braced(macro.body)], blocks=True)
+        elif role and role not in roles:
+            front.waiting.append((role, macro.body))
+        elif not role and "@" in name and any(PROSE.search(token) for token in macro.body):
+            front.waiting.append(("note", macro.body))
+        tex.audit.excuse(macro.body)
+        roles |= {role} - {"author", "affiliation"}
+    tex.page.parts.insert(0, rescued)
+    tex.run_tokens(["\\front@items"])
+
+
+def _has_argument(tex: Engine, kind: str) -> bool:
+    """Classes make the abstract and the keywords environments, commands or declarations."""
+    return not tex.begun(*_ENVIRONMENTS[kind].split()) and tex.skip_spaces() == "{"
+
+
+def _in_place(tex: Engine, kind: str) -> bool:
     """What the preamble gives is kept for the start of the document."""
     if not tex.state(Packages).in_preamble:
         return True
-    name = tex.groups[-1].kind
-    tokens = tex.body() if name == tex.environment else tex.argument()
-    tex.state(Hooks).append("front matter", [command, *braced(tokens)])
+    tokens = tex.argument() if _has_argument(tex, kind) else tex.body()
+    tex.state(Hooks).append("front matter", ["\\" + kind, *braced(tokens)])
     return False
 
 
 def _open(tex: Engine, kind: str, title: str) -> None:
     """Open the abstract or the keywords, whose text is noted when they close."""
-    is_command = tex.groups[-1].kind != tex.environment and tex.skip_spaces() == "{"
+    is_command = _has_argument(tex, kind)
     page, front = tex.page, tex.state(Front)
     element: Element = page.open_block("div", f'class="ltx_{kind}"', kind)
     page.add_block(f'<h6 class="ltx_title ltx_title_{kind}">{macro_text(tex, title)}</h6>')
@@ -126,18 +174,18 @@ def _open(tex: Engine, kind: str, title: str) -> None:
         tex.groups[-1].after.append(element.close)
 
 
-@core.environment("abstract abstracts")
+@core.environment(_ENVIRONMENTS["abstract"])
 def abstract(tex: Engine) -> None:
     tex.optional()
-    if _in_place(tex, "\\abstract"):
+    if _in_place(tex, "abstract"):
         _open(tex, "abstract", "\\abstractname")
 
 
-@core.environment("keywords keyword IEEEkeywords")
+@core.environment(_ENVIRONMENTS["keywords"])
 def keywords(tex: Engine) -> None:
     tex.optional()
-    if _in_place(tex, "\\keywords"):
-        if tex.groups[-1].kind != tex.environment and tex.skip_spaces() == "{":
+    if _in_place(tex, "keywords"):
+        if _has_argument(tex, "keywords"):
             tex.push(braced([", " if token == "\\and" else token for token in tex.argument()]))
         _open(tex, "keywords", "\\keywordsname")
 
@@ -201,3 +249,16 @@ def _lines_of_names(lines: list[str]) -> int:
             break
         count += 1
     return count
+
+
+def from_layout(body: str) -> dict[str, str | list[str]]:
+    """The title and abstract of a paper that sets them by hand, as most plain TeX papers do."""
+    top = body[:_TOP_OF_PAGE]
+    found: dict[str, str | list[str]] = {}
+    lines = takewhile(bool, dropwhile(not_, (_DISPLAYED.match(line) for line in _PARAGRAPH.findall(top))))
+    title = " ".join(plain_text(_MARKS.sub("", without_notes(line[0]))) for line in lines if line)
+    if len(title) > 10 and title.lower() != "abstract":
+        found["title"] = _ABSTRACT_WORD.sub("", title)
+    if abstract := _UNDER_ABSTRACT.search(top):
+        found["abstract"] = plain_text(without_notes(abstract[1]))
+    return found

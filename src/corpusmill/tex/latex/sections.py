@@ -144,7 +144,7 @@ def define_theorem(
     tex.define("\\end" + name, Command(closing("theorem")), globally=True)
 
 
-@core.command("newtheorem newmdtheoremenv")
+@core.command("newtheorem newmdtheoremenv newframedtheorem newshadedtheorem")
 def new_theorem(tex: Engine) -> None:
     numbered = not tex.star()
     define_theorem(
@@ -179,7 +179,7 @@ core.command("theoremstyle")(lambda tex: tex.assign("theorem style", tex.name())
 def proof(tex: Engine) -> None:
     title = tex.render(tex.optional() or ["\\proofname"]).removesuffix(".")
     heading = f'<h6 class="ltx_title ltx_runin ltx_title_proof">{title}.</h6>'
-    if tex.environment not in ("", "document"):
+    if tex.environment not in ("", "document") and tex.begun(tex.environment):
         tex.open_block("div", 'class="ltx_proof"', "proof")
         tex.font = NORMAL
     tex.page.add_block(heading)

@@ -73,7 +73,7 @@ def inline_listing(tex: Engine) -> None:
 
 def _skip(tex: Engine) -> None:
     """As a command, `\\comment{...}` is an author's note."""
-    if tex.environment in ("", "document") or (tex.groups[-1].kind != tex.environment and tex.peek() == "{"):
+    if tex.environment in ("", "document") or (tex.peek() == "{" and not tex.begun("comment")):
         tex.audit.excuse(tex.argument())
     else:
         tex.verbatim_body()

@@ -20,7 +20,7 @@ from corpusmill.tex.math.formula import (
     text_in_math,
 )
 from corpusmill.tex.meanings import Command
-from corpusmill.tex.page import plain_text, without_tags
+from corpusmill.tex.page import bare_text
 from corpusmill.tex.primitives.boxes import skip_break_options
 from corpusmill.tex.quantities import number_in
 from corpusmill.tex.tokens import braced
@@ -167,10 +167,9 @@ def _add_rows(tex: Engine, rows: list[Row], letters: str, numbered: bool, once: 
         for row in rows:
             identifier, tag = _number(tex, row, numbered)
             filler = "<mtd/>" * (width - sum(span for _, span in row.cells))
-            number = f'<mtext class="ltx_tag ltx_tag_equation">{without_tags(tag)}</mtext>' if tag else ""
             lines += (
                 f'<mtr{identifier}><mtd class="ltx_eqn_center_padleft"/>{_cells(row, _classes(letters))}'
-                f'{filler}<mtd class="ltx_eqn_eqno">{number.replace(chr(1), chr(3))}</mtd></mtr>'
+                f"{filler}{_number_cell(tag)}</mtr>"
             )
         table = f'<mtable class="ltx_eqn_table" displaystyle="true">{lines}</mtable>'
         piece = Piece(table, _alignment_source(rows, letters))
@@ -178,8 +177,16 @@ def _add_rows(tex: Engine, rows: list[Row], letters: str, numbered: bool, once: 
     tex.page.add_block(markup, in_paragraph=True)
 
 
-def _alignment(rows: list[Row], letters: str) -> Piece:
-    lines = "".join(f"<mtr>{_cells(row, _classes(letters))}</mtr>" for row in rows)
+def _number_cell(tag: str) -> str:
+    number = f'<mtext class="ltx_tag ltx_tag_equation">{bare_text(tag)}</mtext>' if tag else ""
+    return f'<mtd class="ltx_eqn_eqno">{number}</mtd>'
+
+
+def _alignment(rows: list[Row], letters: str, *, tags: bool = False) -> Piece:
+    lines = "".join(
+        f"<mtr>{_cells(row, _classes(letters))}{_number_cell(row.tag) if row.tag and tags else ''}</mtr>"
+        for row in rows
+    )
     table = f'<mtable class="ltx_eqn_align" displaystyle="true">{lines}</mtable>'
     return Piece(table, _alignment_source(rows, letters))
 
@@ -259,7 +266,7 @@ def _table(
     rows, end = _read_rows(tex, "\\displaystyle " * aligned, outermost=False, aligned=aligned, words=words)
     _unread(tex, end, *["}"] * plain)
     if aligned:
-        return embed(tex, *_alignment(rows, letters))
+        return embed(tex, *_alignment(rows, letters, tags=True))
     lines = "".join(f"<mtr>{_cells(row, columns)}</mtr>" for row in rows)
     small = ' scriptlevel="1" class="ltx_smallmatrix"' if "small" in name or "sub" in name else ""
     source = _source(rows, "array", options or "{" + letters[0] * max(len(row.cells) for row in rows) + "}")
@@ -317,20 +324,12 @@ def _tag(tex: Engine) -> str:
     return ""
 
 
-def _eqno(tex: Engine) -> str:
-    row = tex.state(OpenRows).numbered
+def _eqno(tex: Engine, template: str = "{}") -> str:
+    """A number that runs to the end of the row."""
     source, end = collect(tex)
-    piece = finished(tex, source)
-    row.tag = without_tags(piece.mathml.replace(chr(3), chr(1))) if plain_text(piece.mathml) else None
+    number = bare_text(finished(tex, source).mathml)
+    tex.state(OpenRows).innermost.tag = template.format(number) if number else None
     tex.push([end] if end else [])
-    return ""
-
-
-def _ams_tag(tex: Engine) -> str:
-    """AMS-TeX's tag, which runs to the end of the row."""
-    _eqno(tex)
-    row = tex.state(OpenRows).numbered
-    row.tag = f"({row.tag})"
     return ""
 
 
@@ -360,7 +359,7 @@ def _no_align(tex: Engine) -> str:
 core.in_math("nonumber notag IEEEnonumber", _no_number)
 core.in_math("label", _label)
 core.in_math("tag", _tag)
-core.in_math("ams@tag", _ams_tag)
+core.in_math("ams@tag", partial(_eqno, template="({})"))
 core.in_math("eqno leqno", _eqno)
 core.in_math("intertext shortintertext", _intertext)
 core.in_math("noalign", _no_align)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from corpusmill.tex.engine import MAX_NESTING, Engine
 from corpusmill.tex.math.mathml import Unconvertible, convert
 from corpusmill.tex.meanings import Meaning
-from corpusmill.tex.page import NORMAL, escape, plain_text, without_tags
+from corpusmill.tex.page import NORMAL, bare_text, escape, plain_text
 from corpusmill.tex.primitives.registers import CLOSE, OPEN
 from corpusmill.tex.report import Runaway
 from corpusmill.tex.tokens import SPECIALS, STAND_INS, Tokens
@@ -44,13 +44,15 @@ def embed(tex: Engine, mathml: str, source: str) -> str:
 
 def embed_text(tex: Engine, xhtml: str) -> str:
     """TeX that stands for text, which may have formulas of its own."""
+    if '"ltx_picture"' in xhtml or '"ltx_graphics"' in xhtml:
+        return embed(tex, '<mtext class="ltx_picture"></mtext>', "\\text{[picture]}")
     parts = _NESTED.split(xhtml)
     font = _FONT_CLASS.search(parts[0])
     start = f'<mtext class="{font[0]}">' if font else "<mtext>"
     mathml = source = ""
     for index in range(0, len(parts), 3):
-        if text := re.sub(r"[ \n]+", "\xa0", without_tags(parts[index])):
-            mathml += f"{start}{text.replace(chr(1), chr(3))}</mtext>"
+        if text := re.sub(r"[ \n]+", "\xa0", bare_text(parts[index])):
+            mathml += f"{start}{text}</mtext>"
             words = plain_text(f"|{text}|")[1:-1].translate(_TEXT_ESCAPES)
             source += f"\\text{{{words}}}"
         if index + 1 < len(parts):
@@ -85,7 +87,11 @@ def collect(tex: Engine) -> tuple[str, str]:
             if meaning is None:
                 if token[0] not in SPECIALS:
                     part = token if token.isascii() and "%" not in token else token.translate(_LITERALS)
-                    source += " " + part if part[0].isalpha() and _ends_in_word(source) else part
+                    source += (
+                        " " + part
+                        if (part[0].isalpha() or part[0] == "*") and _ends_in_word(source)
+                        else part
+                    )
                     continue
                 meaning = tex.known(token) or tex.undefined(tex, token)
             if meaning.expandable:

@@ -46,6 +46,7 @@ bindings.table(r"""
 \algnewcommand \algrenewcommand = \newcommand
 \algsetup \algtext \algstore \algrestore :sm
 \algdef :mommmob
-\algblockdefx :omm
+\algblockdefx \algblock \algrenewtext :omom
+\algrenewcomment :m
 dimens: algorithmicindent
 """)

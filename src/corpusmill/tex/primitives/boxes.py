@@ -3,9 +3,11 @@
 from corpusmill.tex.bindings import core
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.meanings import Command, Macro, Symbol
+from corpusmill.tex.page import without_tags
 from corpusmill.tex.primitives.definitions import character, install, read_name
 from corpusmill.tex.quantities import (
     POINT,
+    Quantity,
     dimension_in,
     is_dimension,
     keyword,
@@ -15,6 +17,7 @@ from corpusmill.tex.quantities import (
     skip_equals,
     take_global,
 )
+from corpusmill.tex.tokens import is_text
 
 _FONT_SWITCHES = {
     **{"bx": "\\bf", "cmb": "\\bf", "ti": "\\it", "sl": "\\sl", "tt": "\\tt", "csc": "\\sc", "ss": "\\sf"},
@@ -106,14 +109,21 @@ def set_box(tex: Engine) -> None:
     skip_equals(tex)
     meaning = tex.meanings.get(tex.peek_expanded())
     tex.next_single()
-    tex.assign(key, tex.capture(lambda: meaning and meaning.run(tex)), globally=globally)
+    xhtml = tex.capture(lambda: meaning and meaning.run(tex))
+    tex.assign(key, xhtml, globally=globally)
+    if not tex.in_style_file:
+        tex.audit.expect([without_tags(xhtml)], tex.file, tex.file.start)
 
 
 @core.command("box copy unhbox unvbox unhcopy unvcopy")
 def use_box(tex: Engine) -> None:
     if xhtml := tex.values.get(f"box{read_number(tex)}"):
         tex.spend(len(xhtml) // 10, "\\box")
-        tex.add(xhtml)
+        tex.audit.excuse([without_tags(xhtml)])
+        if "<table" in xhtml or "<div" in xhtml:
+            tex.page.add_block(xhtml)
+        else:
+            tex.add(xhtml)
 
 
 @core.command("font")
@@ -135,3 +145,14 @@ def discard(tex: Engine) -> None:
     """Read a group that may have to be expanded to, and never run it."""
     tex.peek_expanded()
     tex.audit.excuse(tex.argument())
+
+
+@core.command("pdfobj pdfannot pdfxform pdfximage pdfoutline pdfcolorstack")
+def pdf_object(tex: Engine) -> None:
+    """Keywords and numbers, and then perhaps a group."""
+    while (token := tex.peek_expanded()) and (
+        is_text(token) or isinstance(tex.meanings.get(token), Quantity)
+    ):
+        tex.next()
+    if token == "{":
+        tex.argument()

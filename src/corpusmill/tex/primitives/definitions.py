@@ -38,10 +38,16 @@ class Pinned(set[str]):
     """Names from the user's bindings, which no package or style file may replace."""
 
 
+class Stored(dict[str, Macro]):
+    r"""Internal macros that were defined outside style files, as a class keeps text for `\maketitle`."""
+
+
 def install(tex: Engine, name: str, meaning: Meaning | None, *, globally: bool = False) -> None:
     """Define a name, unless that trades something that the engine knows for page layout."""
     if name[:1] in ("\\", "~", "^") and name != "^" and not _refused(tex, name, meaning):
         tex.define(name, meaning, globally=globally)
+        if ("@" in name or name.startswith("\\the")) and not tex.in_style_file and isinstance(meaning, Macro):
+            tex.state(Stored)[name] = meaning
 
 
 def _refused(tex: Engine, name: str, meaning: Meaning | None) -> bool:

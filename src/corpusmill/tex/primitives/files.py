@@ -17,6 +17,7 @@ from corpusmill.tex.tokens import Tokens, literal, name_of
 
 _TO_EXPL_OFF = re.compile(r".*?(?:\\ExplSyntaxOff|\Z)", re.DOTALL)
 _PICTURES = (".pgf", ".tikz", ".pdf_tex", ".eps_tex", ".pstex_t", ".pdf_t", ".pdftex_t", ".eepic")
+_GENERATED = (".ind", ".toc", ".aux", ".gls", ".nls", ".bbl")
 _MACRO_FILES = (".sty", ".cls", ".clo", ".def", ".cfg", ".ldf")
 
 
@@ -170,9 +171,11 @@ def input_file(tex: Engine, name: str) -> None:
         load(tex, stem, ".sty", [])
     elif path and path.endswith(_MACRO_FILES):
         read_style_file(tex, path, [])
+    elif not path and name.endswith(_GENERATED):
+        tex.warn("missing_file", name, "The file, which a program makes, is not in the bundle")
     elif path:
         tex.open(path, tex.bundle.read(path))
-    elif tex.state(Packages).in_preamble or name.endswith(_MACRO_FILES):
+    elif tex.state(Packages).in_preamble or name.endswith(_MACRO_FILES) or (tex.plain and not tex.page.parts):
         tex.warn("missing_file", name, "The file is not in the bundle; its definitions are missing")
     else:
         tex.error("missing_file", name, "The file is not in the bundle")
