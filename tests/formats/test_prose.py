@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from corpusmill.errors import DocumentError
 from corpusmill.formats import XHTML
 from corpusmill.services.prose import markdown, text
+from corpusmill.services.xhtml import xhtml
 from support.formats import document, page
 
 PAPER = """\
@@ -70,3 +71,46 @@ def test_malformed_input_names_the_place():
 def test_text_stays_text_when_the_markdown_is_read(words):
     written = markdown(document(f"<p>{escape(words)}</p>", XHTML))
     assert page(written, "text/markdown").paragraphs == [" ".join(words.split())]
+
+
+def from_tex(service, body):
+    source = f"\\documentclass{{article}}\\begin{{document}}{body}\\end{{document}}"
+    return service(document(xhtml(document(source, "text/x-tex")), XHTML)).strip().split("\n\n")
+
+
+def test_the_code_of_a_listing_is_kept():
+    body = "\\begin{lstlisting}\nif a:\n    b\n\\end{lstlisting}"
+    assert from_tex(text, body) == ["if a:\n    b"]
+    assert from_tex(markdown, body) == ["```\nif a:\n    b\n```"]
+
+
+def test_each_row_of_an_alignment_keeps_its_number():
+    body = r"\begin{align}a&=\begin{array}{cc}1&2\\3&4\end{array}\\&=c\&\notag\\d&=e\tag{x}\end{align}"
+    assert from_tex(text, body) == [
+        r"$$a =\begin{array}{cc} 1 & 2 \\ 3 & 4 \end{array} \tag{1}$$",
+        r"$$=c\&$$",
+        r"$$d =e \tag{x}$$",
+    ]
+
+
+def test_an_alignment_without_numbers_stays_whole():
+    assert from_tex(text, r"\begin{align*}a&=b\\&=c\end{align*}") == [
+        r"$$\begin{aligned} a & =b \\ & =c \end{aligned}$$"
+    ]
+
+
+def test_authors_stay_apart():
+    assert from_tex(text, r"\author{Ann One \and Bo Two}\maketitle") == ["Ann One", "Bo Two"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<i>a </i><em>b</em><i>. c</i>", "*a b. c*"),
+        ("a<i>, b</i>", "a<em>, b</em>"),
+        ("<b>a:</b>b", "<strong>a:</strong>b"),
+        ("<b>a</b><i>b</i> <b><i>c</i></b>", "**a**<em>b</em> ***c***"),
+    ],
+)
+def test_emphasis_is_written_so_that_it_is_read(markup, expected):
+    assert markdown(document(f"<p>{markup}</p>", XHTML)) == expected + "\n"

@@ -12,7 +12,10 @@ _MARKUP = re.compile(
 )
 _BLOCK_MARK = re.compile(r"(?=#{1,6}(?: |$)|>|[-+](?: |$)|(?:- ?){3,}$)|\d{1,9}(?=[.)](?: |$))")
 _BACKTICKS = re.compile(r"`+")
-_EMPHASIS = {"italic": "*", "bold": "**"}
+# Characters that XML cannot hold stand for the ends of emphasis, until its neighbours are known.
+_EMPHASIS = {"italic": ("\x01", "\x02"), "bold": ("\x03", "\x04")}
+_SEAM = re.compile("\x02( ?)\x01|\x04( ?)\x03")
+_EMPHASISED = re.compile("\x01[^\x02]*\x02|\x03[^\x04]*\x04")
 _MAX_SPAN = 100
 
 
@@ -26,6 +29,18 @@ def _around(text: str, before: str, after: str) -> str:
     return text.replace(words, before + words + after, 1) if words else text
 
 
+def _emphasis(match: re.Match[str]) -> str:
+    """Asterisks, or tags where CommonMark would not read them, as between a letter and punctuation."""
+    text, start, end = match.string, match.start(), match.end()
+    words = _EMPHASISED.sub(_emphasis, match[0][1:-1])
+    mark, tag = ("*", "em") if text[start] == "\x01" else ("**", "strong")
+    edges = ((text[start - 1 : start], words[:1]), (text[end : end + 1], words[-1:]))
+    follows_marks = text.endswith(("\x02", "\x04"), 0, start)
+    if follows_marks or any(outer.isalnum() and not inner.isalnum() for outer, inner in edges):
+        return f"<{tag}>{words}</{tag}>"
+    return mark + words + mark
+
+
 def _span(cell: Element, name: str) -> int:
     value = cell.get(name, "")
     return min(max(int(value[:9]), 1), _MAX_SPAN) if value.isdecimal() else 1
@@ -35,6 +50,9 @@ class Markdown(PlainText):
     def __init__(self, *, bibliography: bool = True) -> None:
         super().__init__(bibliography=bibliography)
         self._styles: set[str] = set()
+
+    def render(self, xhtml: bytes) -> str:
+        return _EMPHASISED.sub(_emphasis, _SEAM.sub(r"\1\2", super().render(xhtml)))
 
     def escape(self, text: str) -> str:
         return _MARKUP.sub(r"\\\g<0>", text) if _MARKUP.search(text) else text
@@ -46,7 +64,7 @@ class Markdown(PlainText):
     def heading(self, text: str, element: Element) -> str:
         name = name_of(element)
         if name in ("dt", "h6"):  # A term, or the title of a theorem or the abstract.
-            return text if "**" in text else f"**{text}**"
+            return text if "\x03" in text else _around(text, *_EMPHASIS["bold"])
         return f"{'#' * int(name[1])} {text}"
 
     def quote(self, blocks: list[str]) -> list[str]:
@@ -98,7 +116,7 @@ class Markdown(PlainText):
             return _around(text, f"<{name_of(element)}>", f"</{name_of(element)}>")
         if kind == "link" and not (target := element.get("href") or "#").startswith("#"):
             return _around(text, "[", f"]({_address(target)})")
-        return _around(text, _EMPHASIS.get(kind, ""), _EMPHASIS.get(kind, ""))
+        return _around(text, *_EMPHASIS.get(kind, ("", "")))
 
 
 def _address(url: str) -> str:

@@ -36,13 +36,14 @@ _KINDS = {
 _CLASS_KINDS = {
     name: kind
     for kind, found in {
-        "unread": "ltx_ERROR ltx_note_mark ltx_note_type ltx_page_footer ltx_page_header ltx_picture "
-        f"ltx_tag_note {_DONE}",
+        "unread": "ltx_ERROR ltx_author_before ltx_note_mark ltx_note_type ltx_page_footer ltx_page_header "
+        f"ltx_picture ltx_tag_note {_DONE}",
+        "block": "ltx_contact ltx_creator",
         "bibliography": "ltx_bibliography",
         "equation": "ltx_equation ltx_equationgroup",
         "note": "ltx_note",
         "listing": "ltx_listing",
-        "apart": "ltx_bibblock ltx_contact ltx_creator ltx_tag_bibitem ltx_tag_item",
+        "apart": "ltx_bibblock ltx_tag_bibitem ltx_tag_item",
     }.items()
     for name in found.split()
 }
@@ -52,12 +53,14 @@ _ROWS = names("tr thead tbody tfoot")
 _BULLET = re.compile(r"[•–∗·◦-]?")
 _NOT_TEX = re.compile(r"(?<!\\)%[^\n]*\n|\\displaystyle(?![A-Za-z])|\\label\{[^{}]*\}")
 _NUMBERED_ENVIRONMENT = re.compile(r"\\begin\{(equation\*?|displaymath)\}(.*)\\end\{\1\}", re.DOTALL)
+_ALIGNMENT = re.compile(r"\\begin\{(aligned|gathered|array)\}(?:\{[lcr]+\})?(.*)\\end\{\1\}")
+_TEX_PART = re.compile(r"\\(?:[A-Za-z]+|.)|[{}&]|[^\\{}&]+")
 
 
 @lru_cache(maxsize=4096)
 def _kind(tag: str, classes: str | None) -> str:
     name, found = tag.rpartition("}")[2], (classes or "").split()
-    by_class = next(filter(None, map(_CLASS_KINDS.get, found)), "")
+    by_class = "" if name == "pre" else next(filter(None, map(_CLASS_KINDS.get, found)), "")
     return by_class or _KINDS.get(name) or next(filter(None, map(_FONT_KINDS.get, found)), "")
 
 
@@ -70,6 +73,34 @@ def _tex(math: Element) -> str:
     if "\\" in tex or "%" in tex:
         tex = _NUMBERED_ENVIRONMENT.sub(r"\2", _NOT_TEX.sub("", tex))
     return " ".join(tex.split())
+
+
+def _tag(number: str) -> str:
+    return f"\\tag{{{number.removeprefix('(').removesuffix(')')}}}"
+
+
+def _lines(alignment: str) -> list[str]:
+    """The rows of an alignment's TeX, without its own `&`."""
+    lines: list[list[str]] = [[]]
+    depth = 0
+    for part in _TEX_PART.findall(alignment):
+        depth += (part in ("{", "\\begin")) - (part in ("}", "\\end"))
+        if part == "\\\\" and not depth:
+            lines.append([])
+        else:
+            lines[-1].append(" " if part == "&" and not depth else part)
+    return [" ".join("".join(line).split()) for line in lines]
+
+
+def _displays(math: Element) -> list[str]:
+    """A formula whose rows have numbers becomes one display a row, since a display has one tag."""
+    tex = _tex(math)
+    rows = math.findall("{*}mtable/{*}mtr")
+    numbers = [row.findtext("{*}mtd[@class='ltx_eqn_eqno']/{*}mtext") for row in rows]
+    alignment = _ALIGNMENT.fullmatch(tex) if any(numbers) else None
+    if not alignment or len(lines := _lines(alignment[2])) != len(rows):
+        return [tex]
+    return [f"{line} {_tag(number)}" if number else line for line, number in zip(lines, numbers, strict=True)]
 
 
 def _rows(table: Element) -> Iterator[Element]:
@@ -125,7 +156,9 @@ class PlainText:
     def _block(self, kind: str, element: Element) -> list[str]:
         match kind:
             case "math":
-                return [f"$${_tex(element)}$$"]
+                return [f"$${tex}$$" for tex in _displays(element) if tex]
+            case "equation" if len(element) == 1 and element[0].tag.endswith("math"):
+                return self._block("math", element[0])
             case "equation":
                 return [block for row in list(_rows(element)) or [element] for block in self._equation(row)]
             case "heading":
@@ -160,7 +193,7 @@ class PlainText:
                 parts += map(_tex, formulas)
             elif text := PlainText().line(cell):
                 if _has_class(cell, "ltx_eqn_eqno") or _has_class(cell, "ltx_tag"):
-                    tags.append(f"\\tag{{{text.removeprefix('(').removesuffix(')')}}}")
+                    tags.append(_tag(text))
                 else:
                     parts.append(f"\\text{{{text}}}")
         return [f"$${' '.join(parts + tags[:1])}$$"] if any(parts) else []
