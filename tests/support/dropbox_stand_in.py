@@ -1,13 +1,15 @@
 """The routes of Dropbox's API v2 that corpusmill uses, in the shapes that its SDK validates."""
 
+import base64
 import hashlib
 import json
 import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, parse_qsl, urlencode, urlsplit
 
 PAGE = 5
+CODE, APP_SECRET = "granted", "the-apps-own-secret"
 
 
 class Refusal(Exception):
@@ -24,7 +26,7 @@ class DropboxStandIn(ThreadingHTTPServer):
             "client_id": [app_key],
             "refresh_token": [refresh_token],
         }
-        self.token = "none yet"
+        self.token, self.consent = "none yet", None
         self.files, self.sessions, self.cursors, self.calls = {}, [], [], Counter()
 
     def __enter__(self):
@@ -34,6 +36,23 @@ class DropboxStandIn(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+    def allow(self, address):
+        """Where the consent page at this address sends a user who agrees."""
+        asked = dict(parse_qsl(urlsplit(address).query))
+        assert (asked["response_type"], asked["token_access_type"]) == ("code", "offline")
+        self.consent = asked
+        return f"{asked['redirect_uri']}?{urlencode({'code': CODE, 'state': asked['state']})}"
+
+    def redeems(self, fields):
+        """A code is good once, for its app and address, with the app's secret or PKCE's verifier."""
+        if fields.get("grant_type") != "authorization_code" or fields["code"] != CODE or not self.consent:
+            return False
+        asked, self.consent = self.consent, None
+        hashed = hashlib.sha256(fields.get("code_verifier", "").encode()).digest()
+        challenge = base64.urlsafe_b64encode(hashed).decode().rstrip("=")
+        is_proven = asked.get("code_challenge") == challenge or fields.get("client_secret") == APP_SECRET
+        return is_proven and all(fields[name] == asked[name] for name in ("client_id", "redirect_uri"))
 
     def entries(self):
         """Metadata by lower-case path: paths match in any letter case."""
@@ -110,7 +129,10 @@ class _Handler(BaseHTTPRequestHandler):
         server.calls[route] += 1
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if route == "/oauth2/token":
-            if not server.grant.items() <= parse_qs(body.decode()).items():
+            fields = parse_qs(body.decode())
+            if server.redeems({name: values[0] for name, values in fields.items()}):
+                return self._reply(200, {"refresh_token": server.grant["refresh_token"][0]})
+            if not server.grant.items() <= fields.items():
                 return self._reply(400, {"error": "invalid_grant"})
             server.token = f"short-lived-{server.calls[route]}"
             return self._reply(

@@ -2,6 +2,7 @@
 
 import re
 import threading
+import tomllib
 from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from os import environ
@@ -100,47 +101,59 @@ def _checked(key: str, text: str) -> Any:
 
 def save_table(table: Sequence[str], changes: Mapping[str, Any], shape: type[msgspec.Struct]) -> None:
     """None removes a key. Nothing is written unless the whole table then fits `shape`."""
-    with _writing:
-        before = stored(*table)
-        wanted = {key: value for key, value in {**before, **changes}.items() if value is not None}
-        try:
-            typed = msgspec.convert(wanted, shape, strict=False)
-        except msgspec.ValidationError as error:
-            raise UsageError(f"The settings in [{'.'.join(table)}] would be wrong: {error}.") from None
-        text = _read()
-        holder: Any = (document := tomlkit.parse(text))
-        for name in table:
-            holder = holder.setdefault(name, {})
-        for key, value in changes.items():
-            if value is None:
-                holder.pop(key, None)
-            elif getattr(typed, key) != before.get(key):
-                holder[key] = getattr(typed, key)
-        _write(text, tomlkit.dumps(document))
+    wanted = {key: value for key, value in {**stored(*table), **changes}.items() if value is not None}
+    try:
+        typed = msgspec.convert(wanted, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"The settings in [{'.'.join(table)}] would be wrong: {error}.") from None
+    nested = {key: None if value is None else getattr(typed, key) for key, value in changes.items()}
+    for name in reversed(table):
+        nested = {name: nested}
+    _edit(nested)
 
 
 def remove_table(section: str, name: str) -> None:
+    _edit({section: {name: None}})
+
+
+def _merge(table: Any, changes: Mapping[str, Any]) -> Any:
+    for key, value in changes.items():
+        if value is None:
+            table.pop(key, None)
+        elif isinstance(value, dict) and key in table:
+            _merge(table[key], value)
+        elif table.get(key) != value:
+            table[key] = _merge({}, value) if isinstance(value, dict) else value
+    return table
+
+
+def _edit(changes: Mapping[str, Any]) -> None:
+    path = (private_folder() / FILE_NAME).resolve()
     with _writing:
-        text = _read()
-        document: Any = tomlkit.parse(text)
-        document[section].pop(name)
-        _write(text, tomlkit.dumps(document))
+        before = decode(path.read_bytes()) if path.is_file() else ""
+        after = _with_comments(before, tomlkit.dumps(_merge(tomlkit.parse(before), changes)))
+        if not _means(after, _merge(tomllib.loads(before), changes)):
+            raise UsageError(f"{path} is laid out so that this change could damage it. Make it by hand.")
+        try:
+            write_atomically(path, after.encode())
+        except OSError as error:
+            raise UnavailableError(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def _read() -> str:
-    path = home() / FILE_NAME
-    return decode(path.read_bytes()) if path.is_file() else ""
+def _means(text: str, values: dict[str, Any]) -> bool:
+    """An empty section is as good as none."""
+    try:
+        found = tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return False
+    return all(found.get(name, {}) == values.get(name, {}) for name in found.keys() | values.keys())
 
 
-def _write(before: str, after: str) -> None:
+def _with_comments(before: str, after: str) -> str:
     """tomlkit drops the comments of what is removed, and those above the next table. They are put back."""
     old, new, lines = before.splitlines(keepends=True), after.splitlines(keepends=True), []
     for _, old_start, old_end, start, end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         comments = (match[1] for line in old[old_start:old_end] if (match := _COMMENT.match(line)))
         kept = "".join(new[start:end])
         lines += [*(text.removesuffix("\n") + "\n" for text in comments if text.strip() not in kept), kept]
-    path = (private_folder() / FILE_NAME).resolve()
-    try:
-        write_atomically(path, "".join(lines).encode())
-    except OSError as error:
-        raise UnavailableError(f"{path} cannot be written: {error.strerror}.") from None
+    return "".join(lines)

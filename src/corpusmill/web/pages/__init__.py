@@ -25,12 +25,14 @@ from corpusmill.web.pages.rendering import error_page
 
 __all__ = ["error_page", "router"]
 
-router = APIRouter()
-for _module in (
+MODULES = (
     *(assets, signing_in),
     *(reports, documents, runs, comparing, search),
     *(services, registering, pipelines, trying),
     *(admin, storage, corpora, users),
     *(annotating, labelling),
-):
+)
+
+router = APIRouter()
+for _module in MODULES:
     router.include_router(_module.router)

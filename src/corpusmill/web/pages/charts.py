@@ -72,7 +72,8 @@ def graph(prerequisites: Mapping[str, Sequence[str]]) -> Graph:
         waiting += sorted(builds_on[name], key=lambda other: (not builds_on[other], other), reverse=True)
         row += not builds_on[name]
 
-    nodes, x = {}, 2
+    nodes: dict[str, Node] = {}
+    x = 2
     for column in range(max(columns.values()) + 1):
         names = [name for name in rows if columns[name] == column]
         width = round(max(map(len, names)) * _CHARACTER_WIDTH) + _NODE_PADDING

@@ -1,6 +1,8 @@
 """One service's results after two runs, side by side."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
 
 from corpusmill.api import browsing, comparing, runs
 from corpusmill.web.access import Annotator
@@ -11,10 +13,13 @@ router = APIRouter(prefix="/diff")
 
 MAX_DIFF_LINES = 5000
 
+RunName = Annotated[str, Query(max_length=18)]
+"""A run's number, or a version."""
+
 
 @router.get("")
 def choose_runs(
-    request: Request, _: Annotator, corpus: str, service: str, before: str = "", after: str = ""
+    request: Request, _: Annotator, corpus: str, service: str, before: RunName = "", after: RunName = ""
 ) -> Response:
     """The comparison itself reads every document, so the page loads it afterwards."""
     service = browsing.track(corpus, service).service
@@ -25,16 +30,22 @@ def choose_runs(
 
 @router.get("/summary", dependencies=HEAVY)
 def summary(
-    request: Request, _: Annotator, corpus: str, service: str, before: str = "", after: str = ""
+    request: Request, _: Annotator, corpus: str, service: str, before: RunName = "", after: RunName = ""
 ) -> Response:
     found = comparing.diff(corpus, service, before or None, after or None)
-    where = {"corpus": corpus, "service": service, "before": found["before"], "after": found["after"]}
+    where = {"corpus": corpus, "service": service, "before": found["before"] or "", "after": found["after"]}
     return page(request, "runs/diff_summary.html", **where, where=where, comparison=found)
 
 
 @router.get("/document", dependencies=HEAVY)
 def one_document(
-    request: Request, _: Annotator, corpus: str, service: str, entry: str, before: str = "", after: str = ""
+    request: Request,
+    _: Annotator,
+    corpus: str,
+    service: str,
+    entry: str,
+    before: RunName = "",
+    after: RunName = "",
 ) -> Response:
     lines = comparing.diff_entry(corpus, service, entry, before or None, after or None).splitlines()[2:]
     where = {"corpus": corpus, "service": service, "before": before, "after": after}

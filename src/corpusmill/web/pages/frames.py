@@ -17,7 +17,6 @@ from corpusmill.errors import CorpusmillError
 from corpusmill.exporting.bundles import as_files
 from corpusmill.model import Content, Reference
 from corpusmill.text import decode
-from corpusmill.web.pages.assets import FILES
 from corpusmill.web.shapes import as_document
 
 MAX_TEXT_BYTES = 2_000_000
@@ -27,7 +26,6 @@ MAX_IMAGE_BYTES = 20_000_000
 _PAGES = ("application/xhtml+xml", "text/html")
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/avif", "image/svg+xml")
 _TEXTS = ("application/n-triples", "application/x-tex", "application/x-ndjson")
-_STYLE = b'<style xmlns="http://www.w3.org/1999/xhtml">%s</style>' % FILES["paper.css"]
 _HEAD_END = re.compile(rb"</head\s*>|(?=<body\b)", re.IGNORECASE)
 _EXPORTED_LINK = re.compile(rb"""(?<=["'])page_files/[^"'<>]+""")
 
@@ -72,12 +70,23 @@ def framed(doc: Document, source: Callable[[], Document | None]) -> Response:
     data = doc.data
     with suppress(CorpusmillError):  # The text is worth showing when the source's images are out of reach.
         data = _with_images(as_files(doc, "page", source))
-    data = _HEAD_END.sub(lambda end: _STYLE + end[0], data, count=1)
+    data = _with_style(data)
     is_html = doc.media_type == "text/html"
     response = as_document(Response(decode(data) if is_html else data), doc.media_type)
     response.headers["Content-Type"] += "; charset=utf-8" if is_html else ""
     response.headers["X-DNS-Prefetch-Control"] = "off"
     return response
+
+
+def _with_style(data: bytes) -> bytes:
+    """Every built-in converter uses the TeX engine's classes, so its style suits a page that brings none."""
+    from corpusmill.tex.conversion import STYLESHEET
+
+    if (end := _HEAD_END.search(data)) is None:
+        return data
+    head, rest = data[: end.start()], data[end.start() :]
+    rules = ("" if b"<style" in head else STYLESHEET) + "img { max-width: 100%; }"
+    return head + b'<style xmlns="http://www.w3.org/1999/xhtml">%s</style>' % rules.encode() + rest
 
 
 def _with_images(files: dict[str, bytes]) -> bytes:

@@ -96,9 +96,17 @@ def register_signature(
         reached["entries"] = "complex" if bundles else "simple"
     signature = {
         **{key: value for key, value in before.items() if key not in ("id", "origin")},
-        "name": name, "version": version, "kind": kind, "description": description,
-        "input": input, "requires": requires, "output": output, "xpath": xpath, "resource": resource,
-        "options": read_options(options, name), "provider": _filled(reached),
+        "name": name,
+        "version": version,
+        "kind": kind,
+        "description": description,
+        "input": input,
+        "requires": requires,
+        "output": output,
+        "xpath": xpath,
+        "resource": resource,
+        "options": read_options(options, name),
+        "provider": _filled(reached),
     }
     file_name = f"{identifier(name)[:30]}_{digest_of(name):x}.toml"
     try:

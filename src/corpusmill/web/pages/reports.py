@@ -99,7 +99,7 @@ def _across_corpora(request: Request, wanted: str) -> Response:
 
 
 def _history(recent: list[Run], service: str) -> list[tuple[Run, dict[str, int]]]:
-    return [(run, run.statuses[service]) for run in reversed(recent) if service in (run.statuses or {})]
+    return [(run, counts) for run in reversed(recent) if (counts := (run.statuses or {}).get(service))]
 
 
 @router.get("/resource")

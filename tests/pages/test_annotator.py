@@ -1,0 +1,98 @@
+from playwright.sync_api import expect
+
+from corpusmill.api import labels, properties, review
+from support.pages import problem_of
+
+
+def subject(entry):
+    return properties.get_properties("papers", entry)["properties"].get("dc:subject")
+
+
+def key(page, name):
+    """Press a key that leads to another page."""
+    with page.expect_event("load"):
+        page.keyboard.press(name)
+
+
+def test_the_queue_is_worked_through_by_keyboard(papers, open_as):
+    page = open_as("annotator")
+    with page.expect_event("load"):
+        page.get_by_role("link", name="Open the queue").click()
+    proposal = page.locator(".proposal")
+    expect(proposal).to_have_text("topology")
+    key(page, "1")
+    assert subject("knots") == "geometry"
+    expect(proposal).to_have_text("<i>logic</i>")
+    key(page, "u")
+    assert subject("knots") is None
+    expect(proposal).to_have_text("topology")
+    key(page, "r")
+    expect(proposal).to_have_text("geometry")
+    key(page, "s")
+    page.keyboard.press("c")
+    page.keyboard.type("arithmetic")
+    key(page, "Enter")
+    expect(proposal).to_have_text("algebra")
+    key(page, "a")
+    expect(page.get_by_role("link", name="Go back to the 1 that you skipped")).to_be_visible()
+    assert [subject(entry) for entry in ("knots", "primes", "groups")] == [None, "arithmetic", "algebra"]
+
+    page.get_by_role("link", name="Models").click()
+    page.get_by_text("Figures").click()
+    rows = page.get_by_role("row")
+    expect(rows.nth(1).get_by_role("cell")).to_have_text(["0.00", "3", "1", "33.3%"])
+    expect(rows.last.get_by_role("cell").last).to_have_text("100%")
+    page.get_by_role("link", name="History").click()
+    page.get_by_role("button", name="Undo dc:subject of primes").click()
+    expect(page.get_by_role("status")).to_contain_text("Undone")
+    assert subject("primes") is None
+
+
+def test_shortcuts_can_be_turned_off(papers, open_as):
+    page = open_as("annotator", "/annotate/queue?corpus=papers")
+    page.get_by_label("Single-key shortcuts").uncheck()
+    page.reload()
+    page.keyboard.press("c")
+    expect(page.get_by_label("Another value")).not_to_be_focused()
+
+
+def test_a_passage_and_a_document_are_labelled(papers, open_as):
+    page = open_as("annotator", "/annotate/document?corpus=papers&entry=groups")
+    page.locator("#text").evaluate(
+        """({firstChild: text}) => {
+            const start = text.data.lastIndexOf("group");
+            getSelection().setBaseAndExtent(text, start, text, start + 5);
+        }"""
+    )
+    expect(page.get_by_label("Quotation")).to_have_value("group")
+    page.keyboard.press("l")
+    page.keyboard.type("<b>term</b>")
+    key(page, "Enter")
+    expect(page.locator("#text mark")).to_have_attribute("title", "<b>term</b>")
+    found = labels.labelled_text("papers", "groups")
+    assert [(s["start"], s["author"]) for s in found["spans"]] == [
+        (found["text"].rindex("group"), "annotator")
+    ]
+
+    page.keyboard.press("d")
+    page.keyboard.type("survey")
+    key(page, "Enter")
+    assert properties.get_properties("papers", "groups")["properties"]["labels"] == ["survey"]
+    page.get_by_role("button", name="Remove the passage").click()
+    expect(page.locator("#text mark")).to_have_count(0)
+
+
+def test_undo_never_takes_back_a_later_change(papers, visitor):
+    mine = review.accept("papers", "knots", "dc:subject", author="annotator")
+    properties.set_property("papers", "knots", "dc:subject", "knot theory", author="other")
+    fields = {"corpus": "papers", "entry": "knots", "name": "dc:subject", "time": mine["time"]}
+    assert "has changed since" in problem_of(visitor("annotator").submit("/annotate/undo", **fields))
+    assert subject("knots") == "knot theory"
+
+
+def test_an_edited_property_keeps_its_shape(papers, visitor):
+    client = visitor("annotator")
+    for name, before, typed, after in [("year", 1999, "2001", 2001), ("by", ["A"], "B; C", ["B", "C"])]:
+        properties.set_property("papers", "knots", name, before)
+        client.submit("/annotate/property", corpus="papers", entry="knots", name=name, value=typed)
+        assert properties.get_properties("papers", "knots")["properties"][name] == after
