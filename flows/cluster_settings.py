@@ -24,3 +24,7 @@ class ClusterSettings(Section, frozen=True):
     """Seconds to wait while there is no worker."""
     lease: Annotated[float, Meta(ge=1)] = LEASE_SECONDS
     """Seconds after which a worker that hears nothing from the flow stops the run's tasks."""
+
+    def __post_init__(self) -> None:
+        if 0 < self.maximum_workers < self.minimum_workers:
+            raise ValueError("minimum_workers is above maximum_workers")

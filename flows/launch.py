@@ -19,6 +19,8 @@ from corpusmill.flows.prefect_server import Address
 from corpusmill.flows.session import Session
 from corpusmill.settings import private_folder, write_atomically
 
+_DELIVERY_SECONDS = 30
+
 PREPARED: ContextVar[Session | None] = ContextVar("prepared", default=None)
 """The session that the caller opened to see whether a flow is needed at all. The flow carries it on."""
 
@@ -39,7 +41,7 @@ def launch(flow_name: str, session: Session | None, /, **parameters: object) -> 
         import httpx
         from prefect.exceptions import Abort
 
-        stack.enter_context(connected(address or server.wait()))
+        stack.enter_context(connected(address) if address else connected(server.wait(), retries=1))
         if session:
             stack.enter_context(_interrupt_cancels(session))
         try:
@@ -48,9 +50,16 @@ def launch(flow_name: str, session: Session | None, /, **parameters: object) -> 
             # A cancelled flow leaves this way, since Prefect would mark any other exception as a failure.
             raise abort.__cause__ or CorpusmillError(f"Prefect stopped the run: {abort}") from None
         except httpx.HTTPError as error:
-            raise UnavailableError(
+            raise _own_error_behind(error) or UnavailableError(
                 f"Prefect's server went away ({error}). Finished work is kept; the same command goes on."
             ) from None
+
+
+def _own_error_behind(error: BaseException | None) -> CorpusmillError | None:
+    """Why the flow had ended, if it was in telling Prefect so that the server failed."""
+    while error is not None and not isinstance(error, CorpusmillError):
+        error = error.__context__
+    return error
 
 
 @contextmanager
@@ -65,32 +74,54 @@ def _collecting_rarely() -> Iterator[None]:
 
 
 @contextmanager
-def connected(address: Address) -> Iterator[None]:
+def connected(address: Address, retries: int = 3) -> Iterator[None]:
     """Point Prefect at a server. On leaving, all events and logs have reached it."""
     import httpx
     from prefect import settings
-    from prefect.client.orchestration import get_client
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
 
     values: dict[Any, Any] = {settings.PREFECT_API_URL: address.url}
+    if "PREFECT_CLIENT_MAX_RETRIES" not in os.environ:
+        # Ending a flow takes several calls, and by default each waits a minute for a server that is gone.
+        values[settings.PREFECT_CLIENT_MAX_RETRIES] = retries
     if address.auth:
         values[settings.PREFECT_API_AUTH_STRING] = address.auth
     if address.url.startswith(f"http://{prefect_server.LOOPBACK}:"):
         values[settings.PREFECT_API_SSL_CERT_FILE] = str(_one_certificate())
     with settings.temporary_settings(values):
-        with get_client(sync_client=True) as client:
-            try:
-                client.hello()
-            except httpx.HTTPError as error:
-                place = httpx.URL(address.url).copy_with(userinfo=b"")
-                raise UnavailableError(f"Prefect's server at {place} does not answer: {error}") from None
+        if error := _trouble():
+            place = httpx.URL(address.url).copy_with(userinfo=b"")
+            raise UnavailableError(f"Prefect's server at {place} does not answer: {error}")
         _hush_console()
         try:
             yield
         finally:
-            EventsWorker.drain_all(timeout=30)
-            APILogWorker.drain_all(timeout=30)
+            _deliver_backlog(0 if _trouble() else _DELIVERY_SECONDS)
+
+
+def _trouble() -> Exception | None:
+    import httpx
+    from prefect.client.orchestration import get_client
+
+    with get_client(sync_client=True) as client:
+        try:
+            client.hello()
+        except httpx.HTTPError as error:
+            return error
+    return None
+
+
+def _deliver_backlog(seconds: float) -> None:
+    """What is left then is dropped. At exit, Prefect would try each event for seconds, with no end."""
+    from prefect.events.worker import EventsWorker
+
+    # All of Prefect's senders share this registry, so it also has those of the logs.
+    senders: Any = EventsWorker
+    queues = [sender._queue for sender in list(senders._instances.values())]
+    if senders.drain_all(timeout=seconds).not_done:
+        for waiting in queues:
+            with waiting.mutex:
+                waiting.queue.clear()
+            waiting.put(None)
 
 
 def _one_certificate() -> Path:
@@ -110,6 +141,7 @@ def _hush_console() -> None:
 
     ensure_logging_setup()
     if "PREFECT_LOGGING_LEVEL" not in os.environ:
+        logging.getLogger("prefect._internal").setLevel(logging.CRITICAL)
         for name in (None, "prefect", "prefect.flow_runs", "prefect.task_runs"):
             for handler in logging.getLogger(name).handlers:
                 if handler.name == "console":

@@ -6,10 +6,11 @@ import signal
 import socket
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 
+from support.stores import SECRET, USER, Store
 from support.waiting import wait_until
 
 LOOPBACK = "127.0.0.1"
@@ -74,10 +75,27 @@ class Here:
     prefix = ()
 
 
+@contextmanager
+def serving_minio(folder, machine=Here):
+    """Yields a server with the bucket `corpora`, and the variables with which a process reaches it."""
+    address = f"{machine.host}:{free_port()}"
+    subprocess.run([*machine.prefix, "mkdir", "-p", folder / "data/corpora"], check=True)
+    settings = {"ROOT_USER": USER, "ROOT_PASSWORD": SECRET, "UPDATE": "off", "BROWSER": "off"}
+    own = {f"MINIO_{name}": value for name, value in settings.items()} | {"HOME": str(folder)}
+    command = [*machine.prefix, require("minio"), "server", "--address", address, folder / "data"]
+    with Daemon(command, "API: ", own) as server:
+        yield (
+            server,
+            Store(
+                "s3://corpora", {"endpoint": f"http://{address}", "key": USER, "secret": SECRET}
+            ).environment,
+        )
+
+
 class Machine:
     """Has no network but what `Network` plugs in, and sees its own files under `data`."""
 
-    def __init__(self, host, data):
+    def __init__(self, host, data, size="256m"):
         self.host = host
         # It ends with its input, so its namespaces go with the test, however that ends.
         self._holder = subprocess.Popen(
@@ -89,7 +107,7 @@ class Machine:
             pytest.skip("this user may not make namespaces")
         self.pid = self._holder.pid
         self.prefix = ("nsenter", f"--target={self.pid}", "--net", "--mount")
-        self.run("mount", "-t", "tmpfs", "-o", "mode=1777", "private", data)
+        self.run("mount", "-t", "tmpfs", "-o", f"mode=1777,size={size}", "private", data)
         self.run("ip", "link", "set", "lo", "up")
 
     def run(self, *command):

@@ -25,7 +25,7 @@ def test_a_fresh_home_is_fine_and_missing_programs_are_named(cli, monkeypatch, t
 @pytest.mark.parametrize(
     ("settings", "check", "cause"),
     [
-        ("[leger]\nurl = ''", "settings", "Is it [ledger]?"),
+        ("[leger]\nurl = ''", "settings", "leger"),
         ("[cluster]\nschedular = ''", "settings", "schedular"),
         ("[cluster]\nkind = 'not_installed.Cluster'", "cluster", "Is its package installed?"),
         ("[cluster]\nscheduler = 'tcp://127.0.0.1:PORT'", "cluster", "cannot be used"),

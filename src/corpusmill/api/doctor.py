@@ -4,7 +4,6 @@ import pkgutil
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
-from difflib import get_close_matches
 from importlib import import_module, metadata, util
 from typing import NamedTuple
 
@@ -12,15 +11,14 @@ from packaging.requirements import Requirement
 
 import corpusmill
 from corpusmill.api.health import Check, attempt, check_health
-from corpusmill.errors import UnavailableError, UsageError, missing_extra
+from corpusmill.errors import UnavailableError, missing_extra
 from corpusmill.flows.prefect_server import quieten_prefect
 from corpusmill.formats import programs
 from corpusmill.registry import Registry
-from corpusmill.settings import FILE_NAME, Section, home, private_folder, read_toml
+from corpusmill.settings import FILE_NAME, Section, home, private_folder
 from corpusmill.store.credentials import storage_for
 
 _LEAST_FREE_BYTES = 100_000_000
-_TABLES_OF_TABLES = ("options", "storage")
 
 
 class Diagnosis(NamedTuple):
@@ -61,15 +59,10 @@ def _sections() -> list[type[Section]]:
 
 
 def _settings() -> str:
-    path, sections = home() / FILE_NAME, _sections()
-    known = {*_TABLES_OF_TABLES, *(kind.section for kind in sections)}
-    for name in read_toml(path) if path.is_file() else ():
-        if name not in known:
-            hint = "".join(f" Is it [{close}]?" for close in get_close_matches(name.lower(), known, 1))
-            raise UsageError(f"{path} has {name!r}, which is no section and so has no effect.{hint}")
-    for kind in sections:
+    for kind in _sections():
         kind.load()
     storage_for("")
+    path = home() / FILE_NAME
     return str(path) if path.is_file() else f"there is no {path}"
 
 
