@@ -2,19 +2,23 @@ r"""Tables of meanings. The built-in ones and a user's Python file are written i
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
 
 from corpusmill.tex.branches import switch
 from corpusmill.tex.engine import Engine
-from corpusmill.tex.meanings import Action, Command, Expandable, Macro, MathAction, Meaning, Symbol
+from corpusmill.tex.meanings import Action, Alias, Command, Expandable, Macro, MathAction, Meaning, Symbol
 from corpusmill.tex.parameters import LETTERS, delimited
 from corpusmill.tex.quantities import COUNT, DIMEN, GLUE, POINT, TOKS, Register
+from corpusmill.tex.tokens import Tokens
 
-Function = TypeVar("Function", bound=Callable[..., object])
-Decorator = Callable[[Function], Function]
+Producer = Callable[[Engine], Tokens | None]
 
 _LETTER = re.compile(r"<(.+?)>|(.)")
 _REGISTERS = {"counts": COUNT, "dimens": DIMEN, "skips": GLUE, "toks": TOKS}
+
+
+def words(text: str) -> list[str]:
+    """A long list of names, written without quotes and commas."""
+    return text.split()
 
 
 def nothing(tex: Engine) -> None:
@@ -35,28 +39,28 @@ class Bindings:
         for name in names.split():
             self.meanings["\\" + name] = meaning
 
-    def command(self, names: str, *, ends_math: bool = False) -> Decorator[Function]:
+    def command(self, names: str, *, ends_math: bool = False) -> Callable[[Action], Action]:
         """Bind a function that reads its own arguments from the engine and writes to the page."""
 
-        def bind(run: Function) -> Function:
+        def bind(run: Action) -> Action:
             self.add(names, Command(run, ends_math=ends_math))
             return run
 
         return bind
 
-    def expandable(self, names: str, *, final: bool = False) -> Decorator[Function]:
+    def expandable(self, names: str, *, final: bool = False) -> Callable[[Producer], Producer]:
         """Bind a function that returns the tokens that replace it."""
 
-        def bind(produce: Function) -> Function:
-            self.add(names, Expandable(produce, final=final))  # type: ignore[arg-type]
+        def bind(produce: Producer) -> Producer:
+            self.add(names, Expandable(produce, final=final))
             return produce
 
         return bind
 
-    def environment(self, names: str) -> Decorator[Function]:
+    def environment(self, names: str) -> Callable[[Action], Action]:
         r"""Bind a function for `\begin`. The `\end` closes the element that it opens with the same kind."""
 
-        def bind(run: Function) -> Function:
+        def bind(run: Action) -> Action:
             for name in names.split():
                 self.add(name, Command(run))
                 self.add("end" + name, Command(closing(names.split()[0])))
@@ -80,8 +84,9 @@ class Bindings:
             for delimiter, letter in (_LETTER.findall(signature) if signature else ())
         ]
         robust = not set(signature) <= {"m"}
+        kind = Alias if not signature and body[:1] == "\\" and body[1:].isalpha() else Macro
         for name in names.split():
-            self.meanings["\\" + name] = Macro("\\" + name, body, parameters, signature, protected=robust)
+            self.meanings["\\" + name] = kind("\\" + name, body, parameters, signature, protected=robust)
 
     def table(self, text: str) -> None:
         """Bind the lines of a table. `docs/tex.md` has the format."""
@@ -104,25 +109,25 @@ class Bindings:
                 self.macro("end" + name[1:-1], "", end.strip())
 
     def _directive(self, directive: str, rest: str) -> None:
-        words = rest.split()
+        items = rest.split()
         if directive == "use":
-            self.uses += words
+            self.uses += items
         elif directive == "run":
             self.setup.append(lambda tex, options: tex.push_source(rest))
         elif directive == "symbols":
-            for name, text in zip(words[::2], words[1::2], strict=True):
+            for name, text in zip(items[::2], items[1::2], strict=True):
                 self.add(name, Symbol(text.replace("␣", " ")))
         elif directive == "switches":
-            for word in words:
+            for word in items:
                 name, _, value = word.partition("=")
                 self.meanings.update(switch(name, bool(value)))
         elif directive == "counters":
-            for name in words:
+            for name in items:
                 self.add("c@" + name, Register(COUNT, "c@" + name))
                 self.macro("the" + name, "", f"\\arabic{{{name}}}")
         else:
             kind = _REGISTERS[directive]
-            for word in words:
+            for word in items:
                 name, _, value = word.partition("=")
                 self.add(name, Register(kind, name, int(float(value or 0) * (1 if kind == COUNT else POINT))))
 

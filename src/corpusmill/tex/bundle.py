@@ -12,8 +12,14 @@ _DECLARATION = re.compile(
     rb"^[^%\n]{0,200}?\\(?:usepackage *\[([^\]\n]*)\] *\{inputenc|inputencoding *\{(\w+))", re.MULTILINE
 )
 _CODECS = {
-    **{"ansinew": "cp1252", "latin1": "cp1252", "applemac": "mac-roman", "macce": "mac-latin2"},
-    **{"maccyr": "mac-cyrillic", "koi8-ru": "koi8-u", "cp866nav": "cp866", "cp866av": "cp866"},
+    "ansinew": "cp1252",
+    "latin1": "cp1252",
+    "applemac": "mac-roman",
+    "macce": "mac-latin2",
+    "maccyr": "mac-cyrillic",
+    "koi8-ru": "koi8-u",
+    "cp866nav": "cp866",
+    "cp866av": "cp866",
 }
 
 

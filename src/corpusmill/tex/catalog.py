@@ -6,14 +6,17 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-from corpusmill.tex.bindings import Bindings
+from corpusmill.tex.bindings import Bindings, words
 from corpusmill.tex.engine import Engine
 
 Setup = Callable[[Engine, list[str]], object]
 
 TABLES = Path(__file__).parent / "tables"
 FORMATS = frozenset(
-    "amstex amsppt harvmac lanlmac phyzzx eplain epsf psfig epsfig amssym xy xypic pictex prepictex postpictex".split()
+    words("""
+    amstex amsppt harvmac lanlmac phyzzx eplain epsf psfig epsfig amssym xy xypic pictex prepictex
+    postpictex
+""")
 )
 """Macro files whose binding is preferred to a copy in the bundle, even with `\\input`."""
 _ON_DEMAND = ("classes.txt", "formats.txt", "packages.txt")
@@ -22,7 +25,7 @@ _YEAR = re.compile(r"[-_]?v?\d+(?:[-_]\w+)?$")
 
 @cache
 def _sections() -> dict[str, str]:
-    sections = {}
+    sections: dict[str, str] = {}
     for file in _ON_DEMAND:
         text = (TABLES / file).read_text(encoding="utf-8")
         _, *parts = re.split(r"^\[([^\]]+)\]$", text, flags=re.MULTILINE)

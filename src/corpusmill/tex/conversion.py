@@ -19,9 +19,9 @@ from corpusmill.tex.tokens import usable
 from corpusmill.tex.unknown import known, undefined
 from corpusmill.tex.user import UserBindings
 
-# Each adds to `core`. The last two give earlier commands their behaviour in formulas.
+# Each adds to `core`. Those of `math` come last: they give earlier commands their behaviour in formulas.
 _MODULES = """primitives.registers primitives.boxes latex.conditions latex.references latex.text latex.lists
-    latex.verbatim latex.tabular math.displays math.commands"""
+    latex.verbatim latex.tabular math.diagrams math.displays math.matrices math.commands"""
 for _module in _MODULES.split():
     import_module(f"corpusmill.tex.{_module}")
 for _table in ("kernel.txt", "symbols.txt", "common.txt"):

@@ -6,36 +6,23 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from corpusmill.tex.bundle import Bundle
-from corpusmill.tex.lexer import Lexer, Source, tokenize
+from corpusmill.tex.lexer import Source, tokenize
 from corpusmill.tex.meanings import Expandable, Macro, Meaning
-from corpusmill.tex.page import NORMAL, Element, Font, Page, changed, escape, typeset
-from corpusmill.tex.reader import Reader
+from corpusmill.tex.page import NORMAL, Element, Font, Page, escape, typeset
 from corpusmill.tex.report import LONG_RUN, Runaway
+from corpusmill.tex.scopes import SEALED, Group, Scopes
 from corpusmill.tex.tokens import RELAX, SPACES, SPECIALS, Tokens, characters, is_text, name_of, source_of
 
 State = TypeVar("State")
 Result = TypeVar("Result")
 
-MAX_GROUPS = 500
 MAX_NESTING = 60
 """Arguments, cells and subformulas within each other."""
 _FUEL_AFTER_RUNAWAY = 5000
 _REPEATS_OF_A_LOOP = 50
-BRACE, SEMISIMPLE, CELL, SEALED = "{", "\\begingroup", "&", "\\sealed"
-"""The kinds of group, besides environments. Nothing inside a sealed one can end it."""
 
 
-class Group:
-    __slots__ = ("after", "closed", "font", "kind", "saved")
-
-    def __init__(self, kind: str, font: Font) -> None:
-        self.kind, self.font = kind, font
-        self.saved: dict[str, tuple[dict[str, Any], Any]] = {}
-        self.after: list[Callable[[], object]] = []
-        self.closed = False
-
-
-class Engine(Reader):
+class Engine(Scopes):
     def __init__(
         self,
         bundle: Bundle,
@@ -43,20 +30,15 @@ class Engine(Reader):
         known: Callable[[str], Meaning | None],
         undefined: Callable[["Engine", str], Meaning],
     ) -> None:
-        super().__init__()
+        super().__init__(builtins)
         self.bundle = bundle
         self.builtins = dict(builtins)
-        self.meanings = dict(builtins)
         self.known = known
         """The meaning of a symbol that is in no table, because a library has it."""
         self.undefined = undefined
         """What to do with a control sequence that has no meaning at all."""
         self.plain = True
         """No LaTeX class has been named."""
-        self.values: dict[str, Any] = {}
-        """Registers and settings, which groups restore as they do meanings."""
-        self.groups = [Group(SEALED, NORMAL)]
-        self.font = NORMAL
         self.page = Page(holds_blocks=True)
         self.nesting = 0
         self.in_math = False
@@ -73,69 +55,6 @@ class Engine(Reader):
         if kind not in self._states:
             self._states[kind] = kind()
         return self._states[kind]  # type: ignore[no-any-return]
-
-    # Groups and assignments
-
-    def begin_group(self, kind: str = BRACE) -> Group:
-        if len(self.groups) > MAX_GROUPS and self.groups[-1].kind != SEALED:
-            self.warn("limit", "groups", f"More than {MAX_GROUPS} groups are open")
-            self.end_group(self.groups[-1])
-            self.fuel -= 100
-        group = Group(kind, self.font)
-        self.groups.append(group)
-        return group
-
-    def end_group(self, group: Group) -> None:
-        """End it, and the groups that are still open inside it."""
-        while not group.closed:
-            inner = self.groups.pop()
-            inner.closed = True
-            self.font = inner.font
-            for key, (table, value) in inner.saved.items():
-                if value is None:
-                    table.pop(key, None)
-                else:
-                    table[key] = value
-            for action in inner.after:
-                action()
-
-    def find_group(self, kind: str) -> Group | None:
-        """The innermost group of this kind that the input may end."""
-        for group in reversed(self.groups):
-            if group.kind == kind:
-                return group
-            if group.kind == SEALED or (group.kind == CELL and kind in (BRACE, SEMISIMPLE)):
-                break
-        return None
-
-    def define(self, name: str, meaning: Meaning | None, *, globally: bool = False) -> None:
-        self._assign(self.meanings, name, meaning, globally)
-
-    def assign(self, key: str, value: object, *, globally: bool = False) -> None:
-        self._assign(self.values, key, value, globally)
-
-    def _assign(self, table: dict[str, Any], key: str, value: object, globally: bool) -> None:
-        if globally:
-            for group in self.groups:
-                group.saved.pop(key, None)
-        else:
-            self.groups[-1].saved.setdefault(key, (table, table.get(key)))
-        if value is None:
-            table.pop(key, None)
-        else:
-            table[key] = value
-
-    def set_lexer(self, lexer: Lexer, *, globally: bool = False) -> None:
-        """Change the category codes, from the very next character on."""
-        if lexer is not self.lexer:
-            if not globally:
-                before = self.lexer
-                self.groups[-1].after.insert(0, lambda: self.set_lexer(before, globally=True))
-            self.lexer = lexer
-            self.rewind()
-
-    def set_font(self, field: str, value: str) -> None:
-        self.font = changed(self.font, field, value)
 
     # Expansion
 
@@ -215,6 +134,7 @@ class Engine(Reader):
         """Call `action` with these tokens as all the input there is."""
         if self.nesting > MAX_NESTING:
             raise Runaway("nesting")
+        self.fuel -= 10
         stack, source = self.stack, self.source
         self.stack = tokens[::-1]
         self.source = Source("", "", self.stack, source)
@@ -321,10 +241,10 @@ class Engine(Reader):
         r"""Whether the running command was called by `\begin`, under one of these names."""
         return self.groups[-1].kind in names
 
-    def body(self) -> Tokens:
-        r"""The tokens up to the `\end` of the current environment, which stays unread."""
+    def body(self, ending: str = "") -> Tokens:
+        r"""The tokens up to the `\end` of the current environment, or to `ending`. That stays unread."""
         tokens: Tokens = []
-        depth, ending = 0, "\\end" + self.environment
+        depth, ending = 0, ending or "\\end" + self.environment
         while token := self.next():
             meaning = self.meanings.get(token)
             if isinstance(meaning, Macro) and not meaning.parameters and meaning.body[:1] == ["\\end"]:

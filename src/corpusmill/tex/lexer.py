@@ -12,7 +12,12 @@ TOKEN_OF_CATEGORY = {1: "{", 2: "}", 3: "$", 4: "&", 6: "#", 7: "^", 8: "_", IGN
 _USUAL = {
     **dict.fromkeys(ascii_letters, LETTER),
     **{token: category for category, token in TOKEN_OF_CATEGORY.items() if category != IGNORED},
-    **{"\\": ESCAPE, "\n": END_OF_LINE, " ": SPACE, "\t": SPACE, "~": ACTIVE, "%": COMMENT},
+    "\\": ESCAPE,
+    "\n": END_OF_LINE,
+    " ": SPACE,
+    "\t": SPACE,
+    "~": ACTIVE,
+    "%": COMMENT,
 }
 _LONG_PARAGRAPH = 6000
 _MAX_BATCH = 512

@@ -59,8 +59,11 @@ class Character(Meaning):
 
     def __init__(self, token: str, code: int) -> None:
         self.token, self.code = token, code
-        self.run = lambda tex: tex.push([token] if token else [])
-        self.math = lambda tex: tex.push([token] if token else []) or ""
+        self.run = self.math = self._reappear
+
+    def _reappear(self, tex: "Engine") -> str:
+        tex.push([self.token] if self.token else [])
+        return ""
 
 
 class Macro(Meaning):
@@ -108,7 +111,7 @@ class Macro(Meaning):
             or (bool(self.body) == bool(other.body) and singles(self.body) == singles(other.body))
         )
 
-    def run(self, tex: "Engine") -> None:  # type: ignore[override]
+    def run(self, tex: "Engine") -> None:
         parts = self._parts
         if parts is None:
             parts = self._compile()
@@ -145,3 +148,17 @@ class Macro(Meaning):
         self._unused = [index for index in range(len(self.parameters)) if index not in parts]
         self._parts = [part for part in [fixed[::-1], *reversed(parts)] if part != []]
         return self._parts
+
+
+class Alias(Macro):
+    r"""A table's other name for a command, which keeps its meaning after `\def\mathbb{\Bbb}`."""
+
+    def run(self, tex: "Engine") -> None:
+        target = self.body[0]
+        if isinstance(current := tex.meanings.get(target), Macro):
+            original = tex.builtins.get(target) or tex.known(target)
+            if original and original is not current:
+                target += "@original"
+                tex.meanings[target] = original
+        tex.spend(1, self.name)
+        tex.stack.append(target)

@@ -15,7 +15,14 @@ MAX_DEPTH = 100
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
 _VERBATIM = {**{mark: _ESCAPES.get(c, c) for mark, c in zip(STAND_INS, SPECIALS, strict=True)}, **_ESCAPES}
 _LIGATURES = {
-    **{"---": "—", "--": "–", "``": "“", "''": "”", "!`": "¡", "?`": "¿", "`": "‘", "'": "’"},
+    "---": "—",
+    "--": "–",
+    "``": "“",
+    "''": "”",
+    "!`": "¡",
+    "?`": "¿",
+    "`": "‘",
+    "'": "’",
     **_VERBATIM,
     '"': "”",
 }

@@ -11,8 +11,19 @@ POINT = 65536
 MAX_INTEGER = 2**31 - 1
 COUNT, DIMEN, GLUE, TOKS = "count", "dimen", "glue", "toks"
 _POINTS_PER_UNIT = {
-    **{"pt": 1, "pc": 12, "in": 72.27, "bp": 72.27 / 72, "cm": 72.27 / 2.54, "mm": 7.227 / 2.54},
-    **{"dd": 1238 / 1157, "cc": 14856 / 1157, "sp": 1 / POINT, "em": 10, "ex": 4.3, "mu": 10 / 18, "px": 1},
+    "pt": 1,
+    "pc": 12,
+    "in": 72.27,
+    "bp": 72.27 / 72,
+    "cm": 72.27 / 2.54,
+    "mm": 7.227 / 2.54,
+    "dd": 1238 / 1157,
+    "cc": 14856 / 1157,
+    "sp": 1 / POINT,
+    "em": 10,
+    "ex": 4.3,
+    "mu": 10 / 18,
+    "px": 1,
 }
 _UNIT = re.compile(rf"(?:true\s*)?({'|'.join(_POINTS_PER_UNIT)}|fil+)\s*", re.IGNORECASE)
 _DIGITS = {10: re.compile("[0-9]+"), 8: re.compile("[0-7]+"), 16: re.compile("[0-9A-F]+")}

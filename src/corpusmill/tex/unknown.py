@@ -1,7 +1,11 @@
 """Control sequences that are in no table: a library may know them, and otherwise they are reported."""
 
+import re
+import unicodedata
+from contextlib import suppress
 from functools import cache, lru_cache
 
+from corpusmill.tex import catalog
 from corpusmill.tex.branches import IF_FALSE, looks_conditional
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.math.formula import add_inline, embed
@@ -11,12 +15,13 @@ from corpusmill.tex.page import escape
 from corpusmill.tex.quantities import read_glue
 from corpusmill.tex.tokens import ACTIVE, name_of
 
+_GREEK = re.compile(r"\\(?:text|up|Up)([A-Za-z]{2,7})")
 _ASSIGNMENT_STARTS = tuple(f"={space}{digit}" for space in ("", " ") for digit in "-.0123456789")
 
 
 @lru_cache(maxsize=4096)
 def known(name: str) -> Meaning | None:
-    """A symbol of math-core, or a text symbol of pylatexenc's table."""
+    """A symbol of math-core or of pylatexenc's table, an upright Greek letter, or a journal's name."""
     if not name.startswith("\\") or "@" in name or name.startswith(ACTIVE):
         return None
     if is_command(name):
@@ -27,7 +32,24 @@ def known(name: str) -> Meaning | None:
         return Command(lambda tex: add_inline(tex, spelled), spelled)
     if name.startswith(("\\text", "\\cyr", "\\CYR")) and (text := _text_symbols().get(name)):
         return Symbol(text)
+    if letter := _GREEK.fullmatch(name):
+        return _greek(letter[1])
+    return _astronomy().get(name) if len(name) > 3 else None
+
+
+def _greek(name: str) -> Meaning | None:
+    spelling = name.upper().replace("LAMBDA", "LAMDA")
+    with suppress(KeyError):
+        letter = unicodedata.lookup(f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {spelling}")
+        return Symbol(letter, f"\\mathrm{{{letter}}}")
     return None
+
+
+@cache
+def _astronomy() -> dict[str, Meaning]:
+    """Every class of that field has these, and its `.bib` files use them under any class."""
+    tables = filter(None, map(catalog.package, ("journals", "astronomy")))
+    return {name: meaning for table in tables for name, meaning in table.meanings.items()}
 
 
 @cache

@@ -86,6 +86,8 @@ def people(entry: Entry) -> list[tuple[str, str]]:
 
 
 def _given_and_family(words: list[str]) -> tuple[str, str]:
+    if parts := dict(re.findall(r"(given|family|prefix)=([^,]*)", " ".join(words))):
+        return parts.get("given", "").strip(), f"{parts.get('prefix', '')}{parts.get('family', '')}".strip()
     if "," in words:
         comma = words.index(",")
         return " ".join(word for word in words[comma:] if word != ","), " ".join(words[:comma])

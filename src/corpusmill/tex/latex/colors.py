@@ -8,10 +8,26 @@ from corpusmill.tex.engine import Engine
 Color = tuple[float, ...]
 
 _NAMED = {
-    **{"black": "000000", "white": "ffffff", "red": "ff0000", "green": "00ff00", "blue": "0000ff"},
-    **{"cyan": "00ffff", "magenta": "ff00ff", "yellow": "ffff00", "gray": "808080", "darkgray": "404040"},
-    **{"lightgray": "bfbfbf", "brown": "bf8040", "olive": "808000", "orange": "ff8000", "pink": "ffbfbf"},
-    **{"purple": "bf0040", "teal": "008080", "violet": "800080", "lime": "bfff00", "maroon": "800000"},
+    "black": "000000",
+    "white": "ffffff",
+    "red": "ff0000",
+    "green": "00ff00",
+    "blue": "0000ff",
+    "cyan": "00ffff",
+    "magenta": "ff00ff",
+    "yellow": "ffff00",
+    "gray": "808080",
+    "darkgray": "404040",
+    "lightgray": "bfbfbf",
+    "brown": "bf8040",
+    "olive": "808000",
+    "orange": "ff8000",
+    "pink": "ffbfbf",
+    "purple": "bf0040",
+    "teal": "008080",
+    "violet": "800080",
+    "lime": "bfff00",
+    "maroon": "800000",
 }
 _NUMBER = re.compile(r"\d*\.?\d+")
 _TOO_PALE = 2.6

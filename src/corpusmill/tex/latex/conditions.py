@@ -135,3 +135,20 @@ def for_list(tex: Engine) -> Tokens:
     handler, items = tex.argument(), [trimmed(item) for item in split(tex.argument(), ",")]
     tex.spend(len(handler) * len(items), "\\forcsvlist")
     return [token for item in items if item for token in (*handler, *braced(item))]
+
+
+@core.command("foreach")
+def for_each(tex: Engine) -> None:
+    """pgffor's loop, over a list or a range of whole numbers."""
+    variables = [token for token in tex.until(list("in")) if token[0] == "\\"]
+    items, body = [trimmed(item) for item in split(tex.expanded(tex.argument()), ",")], tex.argument()
+    if len(items) == 3 and items[1] == ["..."]:
+        first, last = number_in(tex, items[0]), number_in(tex, items[2])
+        tex.spend(abs(last - first), "\\foreach")
+        items = [[str(number)] for number in range(first, last + 1)]
+    for item in reversed(items):
+        tex.spend(len(body) + 10, "\\foreach")
+        values = zip(variables, split(item, "/") if variables[1:] else [item], strict=False)
+        tex.push(
+            braced([*(token for name, value in values for token in ("\\def", name, *braced(value))), *body])
+        )

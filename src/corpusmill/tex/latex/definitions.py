@@ -7,12 +7,12 @@ from corpusmill.tex.bindings import core
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.meanings import Command, Macro, Parameter
 from corpusmill.tex.page import bare_text, without_tags
-from corpusmill.tex.report import PROSE
 from corpusmill.tex.parameters import NO_VALUE, TRUE, delimited, flag, mandatory, optional, optional_group
 from corpusmill.tex.primitives.definitions import install, meaning_of
 from corpusmill.tex.primitives.expansion import is_defined, same_meaning, with_case
 from corpusmill.tex.primitives.files import Packages, choose
 from corpusmill.tex.quantities import number_in
+from corpusmill.tex.report import PROSE
 from corpusmill.tex.tokens import Tokens, braced, is_text, literal, name_of, singles, split, trimmed
 from corpusmill.tex.unknown import skip_option_list
 
@@ -242,7 +242,7 @@ def end_document(tex: Engine) -> None:
 
 
 core.command("@@end")(Engine.stop)
-core.command("bye")(lambda tex: tex.plain and tex.stop())
+core.command("bye")(lambda tex: tex.stop() if tex.plain else None)
 
 
 @core.command("AtBeginDocument AfterPreamble AtEndPreamble AfterEndPreamble")

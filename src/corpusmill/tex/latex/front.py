@@ -12,8 +12,8 @@ from corpusmill.tex.latex.counters import macro_text
 from corpusmill.tex.latex.definitions import Hooks
 from corpusmill.tex.page import NORMAL, Element, plain_text, without_notes
 from corpusmill.tex.primitives.definitions import Stored
-from corpusmill.tex.report import PROSE
 from corpusmill.tex.primitives.files import Packages
+from corpusmill.tex.report import PROSE
 from corpusmill.tex.tokens import Tokens, braced, key_values, split, trimmed
 
 _AND = ("\\and", "\\And", "\\AND", "\\alignauthor")
@@ -192,7 +192,7 @@ def keywords(tex: Engine) -> None:
 
 def header(front: Front) -> str:
     """The top of the page."""
-    texts = {role: text for role, text in front.items}
+    texts = dict(front.items)
     markup = ""
     if "title" in texts:
         markup += f'<h1 class="ltx_title ltx_title_document">{texts["title"]}</h1>\n'
@@ -201,7 +201,8 @@ def header(front: Front) -> str:
     people = ""
     for role, text in front.items:
         if role == "author":
-            people += f'<span class="ltx_creator ltx_role_author"><span class="ltx_personname">{text}</span></span>\n'
+            name = f'<span class="ltx_personname">{text}</span>'
+            people += f'<span class="ltx_creator ltx_role_author">{name}</span>\n'
         elif role in ("affiliation", "contact"):
             kind = "email" if role == "contact" else role
             people += f'<span class="ltx_contact ltx_role_{kind}">{text}</span>\n'

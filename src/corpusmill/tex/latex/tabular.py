@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from corpusmill.tex.bindings import core, nothing
-from corpusmill.tex.engine import CELL, MAX_NESTING, Engine
+from corpusmill.tex.engine import MAX_NESTING, Engine
 from corpusmill.tex.latex.definitions import macro, read_parameters
 from corpusmill.tex.meanings import Command, Macro
 from corpusmill.tex.primitives.boxes import line_break, read_box_size, skip_break_options
 from corpusmill.tex.quantities import number_in
 from corpusmill.tex.report import Runaway
-from corpusmill.tex.tokens import Tokens, name_of, split
+from corpusmill.tex.scopes import CELL
+from corpusmill.tex.tokens import Tokens, name_of, split, trimmed
 
 MAX_COLUMNS = 500
 _ALIGN = {"l": "left", "c": "center", "r": "right", "L": "left", "C": "center", "R": "right", "S": "center"}
@@ -218,11 +219,13 @@ def halign(tex: Engine) -> None:
     read_box_size(tex)
     tex.next_single()
     group = tex.begin_group()
-    templates = [split(template, "#") for template in split(tex.until(["\\cr"]), "&") if template]
+    preamble = [trimmed(template) for template in split(tex.until(["\\cr"]), "&")]
+    repeated = preamble.index([]) if [] in preamble else -1
+    templates = [split(template, "#") for template in preamble if template]
     columns = [
         Column("left", "", parts[0], [token for part in parts[1:] for token in part]) for parts in templates
     ]
-    _run_table(tex, columns + columns[-1:] * 30)
+    _run_table(tex, (columns + columns[repeated:] * MAX_COLUMNS)[:MAX_COLUMNS])
     if tex.peek() in ("}", "\\egroup"):
         tex.next()
     tex.end_group(group)
@@ -247,8 +250,8 @@ def _new_row(tex: Engine) -> None:
 
 _NEW_ROW = Command(_new_row, ends_math=True)
 core.add("\\ tabularnewline", _NEW_ROW)
-core.meanings["&"] = Command(lambda tex: _end_cell(tex, CELL) or tex.write(" "), ends_math=True)
-core.command("cr crcr", ends_math=True)(lambda tex: _end_cell(tex, _ROW) or line_break(tex))
+core.meanings["&"] = Command(lambda tex: None if _end_cell(tex, CELL) else tex.write(" "), ends_math=True)
+core.command("cr crcr", ends_math=True)(lambda tex: None if _end_cell(tex, _ROW) else line_break(tex))
 core.command("endtabular", ends_math=True)(partial(_end_cell, ending=_TABLE))
 core.command("omit span")(nothing)
 
@@ -289,6 +292,7 @@ def _partial_rule(tex: Engine) -> None:
     tex.optional("(", ")")
     first, *_, last = [number_in(tex, part) for part in split(tex.argument(), "-")] * 2
     _rule(tex, range(first - 1, last))
+    skip_break_options(tex)
 
 
 def _end_of_repeated_rows(tex: Engine) -> None:
@@ -307,8 +311,8 @@ def _no_align(tex: Engine) -> None:
         tex.add(text)
 
 
-core.add("hline hdashline tableline colrule botrule", RowCommand(_rule))
-core.add("toprule bottomrule", RowCommand(_booktabs_rule))
+core.add("hline tableline colrule botrule", RowCommand(_rule))
+core.add("toprule bottomrule hdashline", RowCommand(_booktabs_rule))
 core.add("midrule", RowCommand(partial(_booktabs_rule, ends_header=True)))
 core.add("cline cmidrule cdashline", RowCommand(_partial_rule))
 core.add("endfirsthead endhead endfoot endlastfoot", RowCommand(_end_of_repeated_rows))

@@ -5,7 +5,7 @@ import unicodedata
 from functools import partial
 from urllib.parse import quote
 
-from corpusmill.tex.bindings import core, nothing
+from corpusmill.tex.bindings import core, nothing, words
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.latex.counters import Target, counter_text, step, step_target
 from corpusmill.tex.meanings import Character, Command, Macro, Symbol
@@ -25,9 +25,22 @@ _SIZES = {
     "large Large LARGE huge Huge": "large",
 }
 _ACCENTS = {
-    **{"`": "\u0300", "'": "\u0301", "^": "\u0302", "~": "\u0303", "=": "\u0304", "u": "\u0306"},
-    **{".": "\u0307", '"': "\u0308", "r": "\u030a", "H": "\u030b", "v": "\u030c", "d": "\u0323"},
-    **{"c": "\u0327", "k": "\u0328", "b": "\u0331", "t": "\u0361"},
+    "`": "\u0300",
+    "'": "\u0301",
+    "^": "\u0302",
+    "~": "\u0303",
+    "=": "\u0304",
+    "u": "\u0306",
+    ".": "\u0307",
+    '"': "\u0308",
+    "r": "\u030a",
+    "H": "\u030b",
+    "v": "\u030c",
+    "d": "\u0323",
+    "c": "\u0327",
+    "k": "\u0328",
+    "b": "\u0331",
+    "t": "\u0361",
 }
 _SAFE_LINK = re.compile(r"(?:https?|ftps?|mailto|doi|tel):|[^:]*(?:[/?#]|$)", re.IGNORECASE)
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
@@ -75,19 +88,26 @@ _wrap("fbox", "span", "ltx_text ltx_framed ltx_framed_rectangle")
 
 
 _SPACES = {
-    **{
-        ",": "\u2009",
-        "thinspace": "\u2009",
-        ":": "\u205f",
-        ">": "\u205f",
-        ";": "\u2005",
-        "enspace": "\u2002",
-    },
-    **{"quad": "\u2003", "qquad": "\u2003\u2003", "!": "", "negthinspace": ""},
+    ",": "\u2009",
+    "thinspace": "\u2009",
+    ":": "\u205f",
+    ">": "\u205f",
+    ";": "\u2005",
+    "enspace": "\u2002",
+    "quad": "\u2003",
+    "qquad": "\u2003\u2003",
+    "!": "",
+    "negthinspace": "",
 }
 _IN_BOTH_MODES = {
     **{character: character for character in "{}$&#%_"},
-    **{"ldots": "…", "dots": "…", "dag": "†", "ddag": "‡", "checkmark": "✓", "lbrack": "[", "rbrack": "]"},
+    "ldots": "…",
+    "dots": "…",
+    "dag": "†",
+    "ddag": "‡",
+    "checkmark": "✓",
+    "lbrack": "[",
+    "rbrack": "]",
 }
 for _name, _text in (_SPACES | _IN_BOTH_MODES).items():
     core.add(_name, Symbol(_text, "\\" + _name))
@@ -253,18 +273,19 @@ def placeholder(tex: Engine) -> None:
 
 def _picture(tex: Engine, name: str) -> None:
     """Its source is kept out of the prose."""
-    tex.audit.excuse(
-        tex.body() if tex.environment.startswith(name) or not tex.plain else tex.until([f"\\end{name}"])
-    )
+    tex.audit.excuse(tex.body(f"\\end{name}"))
     placeholder(tex)
 
 
-for (
-    _name
-) in """picture tikzpicture pgfpicture pspicture tikzcd circuitikz forest axis xy fmffile fmfgraph overpic
-        quantikz dependency feynman asy mpost sequencediagram ganttchart young ytableau Young graph""".split():
+for _name in words("""
+    picture tikzpicture pgfpicture pspicture tikzcd circuitikz forest axis xy fmffile fmfgraph overpic
+    quantikz dependency feynman asy mpost sequencediagram ganttchart young ytableau Young
+"""):
     core.add(_name, Command(partial(_picture, name=_name)))
     core.command("end" + _name)(nothing)
+
+
+core.command("beginpicture")(partial(_picture, name="picture"))
 
 
 @core.command("tikz")

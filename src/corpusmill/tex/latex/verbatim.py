@@ -10,6 +10,7 @@ from corpusmill.tex.latex.floats import add_caption, open_float
 from corpusmill.tex.lexer import ACTIVE, OTHER, prepared
 from corpusmill.tex.meanings import Command, Macro, Parameter
 from corpusmill.tex.page import escape
+from corpusmill.tex.parameters import mandatory
 from corpusmill.tex.tokens import Tokens, active, braced, key_values, name_of, source_of
 
 _OPTION_ON_THIS_LINE = re.compile(r"(?= *\[)")
@@ -95,7 +96,7 @@ def _define_environment(tex: Engine, name: str, begin: Command) -> None:
 @core.command("lstnewenvironment DefineVerbatimEnvironment newtcblisting")
 def new_listing(tex: Engine) -> None:
     name = tex.name()
-    parameters = [read for read in read_parameters(tex) if read is Engine.argument]
+    parameters = [read for read in read_parameters(tex) if read is mandatory]
     tex.argument()
     if tex.skip_spaces() == "{":
         tex.argument()

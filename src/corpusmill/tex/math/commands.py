@@ -18,7 +18,6 @@ from corpusmill.tex.math.formula import (
 from corpusmill.tex.meanings import Command, MathAction
 from corpusmill.tex.primitives.boxes import read_box_size, read_hspace
 from corpusmill.tex.quantities import dimension_in, in_ems, read_dimension, read_glue
-from corpusmill.tex.tokens import name_of
 
 _ARGUMENTS = {
     1: """mathrm mathbf mathit mathsf mathtt mathcal mathscr mathfrak mathbb boldsymbol hat bar tilde vec dot
@@ -155,11 +154,12 @@ for _name in [
     *(s + e for s in ("big", "Big", "bigg", "Bigg") for e in ("", *"lrm")),
 ]:
     core.in_math(_name, partial(_sized, name="\\" + _name))
-for _name, _font in {"rm": "rm", "bf": "bf", "it": "it", "sf": "sf", "tt": "tt", "cal": "cal"}.items():
-    core.in_math(_name, partial(_font_switch, command="\\math" + _font))
+for _name in ("rm", "bf", "it", "sf", "tt", "cal"):
+    core.in_math(_name, partial(_font_switch, command="\\math" + _name))
 core.in_math("mit em sl itshape", partial(_font_switch, command="\\mathit"))
 core.in_math("bfseries", partial(_font_switch, command="\\mathbf"))
-core.in_math("math@font", lambda tex: _font_switch(tex, name_of(tex.argument())), Engine.argument)
+for _name in ("mathbb", "mathfrak", "mathscr", "boldsymbol"):
+    core.in_math("font@" + _name, partial(_font_switch, command="\\" + _name))
 for _mark in "^_":
     core.meanings[_mark] = Command(core.meanings[_mark].run, partial(_script, mark=_mark))
 core.meanings |= {"\\sp": core.meanings["^"], "\\sb": core.meanings["_"]}

@@ -62,8 +62,9 @@ bindings.table(r"""
 \SetKwBlock :mmm = \@namedef{#1}##1{\code@block{\textbf{#2}}{##1}}
 \SetKwRepeat :mmm = \@namedef{#1}##1##2{\code@block{\textbf{#2}}{##2}\textbf{#3} ##1\code@next}
 \SetKwComment :mmm = \@namedef{#1}{\tcp}
-\DontPrintSemicolon \dontprintsemicolon \SetAlgoLined \SetAlgoNoLine \SetAlgoVlined \SetAlgoNoEnd \LinesNumbered
-    \BlankLine \Indp \Indm \SetLine \nl \PrintSemicolon
-\SetAlFnt \SetAlCapFnt \SetAlCapNameFnt \SetAlCapHSkip \IncMargin \DecMargin \SetCommentSty \RestyleAlgo \SetArgSty :m
+\DontPrintSemicolon \dontprintsemicolon \SetAlgoLined \SetAlgoNoLine \SetAlgoVlined \SetAlgoNoEnd
+    \LinesNumbered \BlankLine \Indp \Indm \SetLine \nl \PrintSemicolon
+\SetAlFnt \SetAlCapFnt \SetAlCapNameFnt \SetAlCapHSkip \IncMargin \DecMargin \SetCommentSty
+    \RestyleAlgo \SetArgSty :m
 \SetInd :mm
 """)

@@ -7,7 +7,7 @@ from corpusmill.tex.meanings import Command, Macro
 from corpusmill.tex.primitives.files import Packages
 from corpusmill.tex.tokens import active
 
-_HEADINGS = "abstract contents ref bib figure table chapter appendix proof".split()
+_HEADINGS = ["abstract", "contents", "ref", "bib", "figure", "table", "chapter", "appendix", "proof"]
 _LANGUAGES = {
     "english american british USenglish UKenglish": "en",
     "german ngerman germanb austrian naustrian": "de Zusammenfassung Inhaltsverzeichnis Literatur "
@@ -15,13 +15,14 @@ _LANGUAGES = {
     "french francais frenchb": "fr Résumé Table~des~matières Références Bibliographie Figure Table Chapitre "
     "Annexe Démonstration",
     "spanish": "es Resumen Índice Referencias Bibliografía Figura Cuadro Capítulo Apéndice Demostración",
-    "portuguese portuges brazil brazilian": "pt Resumo Sumário Referências Bibliografia Figura Tabela Capítulo "
-    "Apêndice Demonstração",
+    "portuguese portuges brazil brazilian": "pt Resumo Sumário Referências Bibliografia Figura Tabela "
+    "Capítulo Apêndice Demonstração",
     "italian": "it Sommario Indice Riferimenti~bibliografici Bibliografia Figura Tabella Capitolo Appendice "
     "Dimostrazione",
     "dutch": "nl Samenvatting Inhoudsopgave Referenties Bibliografie Figuur Tabel Hoofdstuk Bijlage Bewijs",
     "polish": "pl Streszczenie Spis~treści Literatura Bibliografia Rysunek Tabela Rozdział Dodatek Dowód",
-    "russian": "ru Аннотация Содержание Список~литературы Литература Рис. Таблица Глава Приложение Доказательство",
+    "russian": "ru Аннотация Содержание Список~литературы Литература Рис. Таблица Глава "
+    "Приложение Доказательство",
     "ukrainian": "uk Анотація Зміст Література Бібліографія Рис. Табл. Розділ Додаток Доведення",
     "greek": "el Περίληψη Περιεχόμενα Αναφορές Βιβλιογραφία Σχήμα Πίνακας Κεφάλαιο Παράρτημα Απόδειξη",
 }

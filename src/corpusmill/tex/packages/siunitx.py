@@ -2,18 +2,18 @@
 
 import re
 
-from corpusmill.tex.bindings import Bindings
+from corpusmill.tex.bindings import Bindings, words
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.tokens import Tokens, is_text
 
-_PAIRS = """
-    femto f pico p nano n micro µ milli m centi c deci d hecto h kilo k mega M giga G tera T peta P meter m metre m
-    second s gram g kilogram kg ampere A kelvin K mole mol candela cd hertz Hz newton N pascal Pa joule J watt W
-    coulomb C volt V farad F ohm Ω siemens S weber Wb tesla T henry H lumen lm lux lx becquerel Bq gray Gy
-    sievert Sv radian rad steradian sr litre L liter L minute min hour h day d degree ° degreeCelsius °C celsius °C
-    electronvolt eV angstrom Å bar bar barn b decibel dB percent % byte B bit bit tonne t arcsecond ″ arcminute ′
-    um µm us µs kohm kΩ
-""".split()
+_PAIRS = words("""
+    femto f pico p nano n micro µ milli m centi c deci d hecto h kilo k mega M giga G tera T peta P meter m
+    metre m second s gram g kilogram kg ampere A kelvin K mole mol candela cd hertz Hz newton N pascal Pa
+    joule J watt W coulomb C volt V farad F ohm Ω siemens S weber Wb tesla T henry H lumen lm lux lx
+    becquerel Bq gray Gy sievert Sv radian rad steradian sr litre L liter L minute min hour h day d degree °
+    degreeCelsius °C celsius °C electronvolt eV angstrom Å bar bar barn b decibel dB percent % byte B bit
+    bit tonne t arcsecond ″ arcminute ′ um µm us µs kohm kΩ
+""")
 _UNITS = {"\\" + name: symbol for name, symbol in zip(_PAIRS[::2], _PAIRS[1::2], strict=True)}
 _PREFIXES = set(list(_UNITS)[:13])
 _POWERS = {"\\squared": "2", "\\cubed": "3", "\\square": "2", "\\cubic": "3"}

@@ -2,7 +2,7 @@
 
 from corpusmill.tex.bindings import core
 from corpusmill.tex.engine import Engine
-from corpusmill.tex.meanings import Command, Macro, Symbol
+from corpusmill.tex.meanings import Command, Symbol
 from corpusmill.tex.page import without_tags
 from corpusmill.tex.primitives.definitions import character, install, read_name
 from corpusmill.tex.quantities import (
@@ -20,8 +20,20 @@ from corpusmill.tex.quantities import (
 from corpusmill.tex.tokens import is_text
 
 _FONT_SWITCHES = {
-    **{"bx": "\\bf", "cmb": "\\bf", "ti": "\\it", "sl": "\\sl", "tt": "\\tt", "csc": "\\sc", "ss": "\\sf"},
-    **{"msb": "\\math@font\\mathbb", "euf": "\\math@font\\mathfrak", "cmmib": "\\math@font\\boldsymbol"},
+    "bx": "\\bf",
+    "cmb": "\\bf",
+    "ti": "\\it",
+    "sl": "\\sl",
+    "tt": "\\tt",
+    "csc": "\\sc",
+    "ss": "\\sf",
+    "msb": "\\font@mathbb",
+    "euf": "\\font@mathfrak",
+    "cmmib": "\\font@boldsymbol",
+    "cmsy": "\\cal",
+    "rsfs": "\\font@mathscr",
+    "eus": "\\font@mathscr",
+    "cmmi": "\\mit",
 }
 
 
@@ -137,7 +149,22 @@ def load_font(tex: Engine) -> None:
     elif keyword(tex, "scaled"):
         read_number(tex)
     switch = next((switch for part, switch in _FONT_SWITCHES.items() if part in file), "\\rm")
-    install(tex, name, Macro(name, switch, protected=True), globally=globally)
+    install(tex, name, tex.builtins[switch], globally=globally)
+
+
+@core.command("textfont")
+def text_font(tex: Engine) -> None:
+    family = read_number(tex)
+    skip_equals(tex)
+    tex.assign(f"family{family}", read_name(tex), globally=take_global(tex))
+
+
+@core.command("fam")
+def choose_family(tex: Engine) -> None:
+    skip_equals(tex)
+    font = tex.values.get(f"family{read_number(tex)}")
+    if font in tex.meanings and tex.in_math:
+        tex.stack.append(font)
 
 
 @core.command("discard@argument")

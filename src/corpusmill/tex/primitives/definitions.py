@@ -2,7 +2,7 @@ r"""`\def`, `\let` and their prefixes, and which definitions are refused."""
 
 from functools import partial
 
-from corpusmill.tex.bindings import core
+from corpusmill.tex.bindings import core, words
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.lexer import tokenize
 from corpusmill.tex.meanings import Character, Command, Macro, Meaning, Parameter, Symbol
@@ -10,20 +10,21 @@ from corpusmill.tex.parameters import delimited, mandatory
 from corpusmill.tex.quantities import after_assignment, character_of, read_number, skip_equals, take_global
 from corpusmill.tex.tokens import Tokens, is_text, singles, usable
 
-_STRUCTURE = """
+_STRUCTURE = words("""
     part chapter section subsection subsubsection paragraph subparagraph appendix appendices maketitle title
     author date thanks and And AND address affiliation affil institute inst email keywords keyword abstract
     abstracts caption subcaption figure figure* table table* tabular tabular* array equation eqnarray
     eqnarray* align subequations itemize enumerate description item list trivlist quote quotation verse
-    center footnote footnotemark footnotetext label ref eqref pageref cite citep citet citealt citealp nocite
-    citeauthor citeyear citeyearpar shortcite newcite bibitem thebibliography bibliography bibliographystyle
-    newtheorem spnewtheorem proof url href includegraphics verb verbatim document tableofcontents titlepage
-    frontmatter algorithm algorithmic input include usepackage newcommand renewcommand providecommand begin
-    end par [ ] ( ) \\ hline cline multicolumn emph textbf textit texttt normalsize small footnotesize
-    scriptsize tiny large Large LARGE huge Huge rm bf it sf tt sc sl em cal twocolumn onecolumn LaTeX TeX
-    refstepcounter stepcounter setcounter addtocounter newcounter marginpar today references acknowledgments
-    acknowledgements matrix pmatrix cases frac text subtitle orcid institution minipage newenvironment
-""".split()
+    center footnote footnotemark footnotetext label ref eqref pageref cite citep citet citealt citealp
+    nocite citeauthor citeyear citeyearpar shortcite newcite bibitem thebibliography bibliography
+    bibliographystyle newtheorem spnewtheorem proof url href includegraphics verb verbatim document
+    tableofcontents titlepage frontmatter algorithm algorithmic input include usepackage newcommand
+    renewcommand providecommand begin end par [ ] ( ) \\ hline cline multicolumn emph textbf textit texttt
+    normalsize small footnotesize scriptsize tiny large Large LARGE huge Huge rm bf it sf tt sc sl em cal
+    twocolumn onecolumn LaTeX TeX refstepcounter stepcounter setcounter addtocounter newcounter marginpar
+    today references acknowledgments acknowledgements matrix pmatrix cases frac text subtitle orcid
+    institution minipage newenvironment
+""")
 STRUCTURAL = frozenset(f"\\{end}{name}" for name in _STRUCTURE for end in ("", "end"))
 """Style files redefine these for the sake of layout, which would cost the page its structure."""
 _LAYOUT = frozenset(["\\halign", "\\ialign", "\\vtop", "\\output", "\\shipout", "\\insert"])

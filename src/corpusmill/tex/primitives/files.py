@@ -140,7 +140,12 @@ def _run_options(tex: Engine, options: list[str]) -> None:
 
 
 core.command("ExecuteOptions")(lambda tex: _run_options(tex, tex.names()))
-core.command("ProcessOptions")(lambda tex: (tex.star(), _run_options(tex, tex.state(Packages).options)))
+
+
+@core.command("ProcessOptions")
+def process_options(tex: Engine) -> None:
+    tex.star()
+    _run_options(tex, tex.state(Packages).options)
 
 
 def choose(tex: Engine, condition: object) -> Tokens:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from corpusmill.tex.bindings import core, nothing
-from corpusmill.tex.engine import BRACE, SEMISIMPLE, Engine
+from corpusmill.tex.engine import Engine
 from corpusmill.tex.lexer import ACTIVE, LETTER, OTHER
 from corpusmill.tex.meanings import Character, Command
 from corpusmill.tex.primitives.definitions import character, install, read_name
@@ -24,6 +24,7 @@ from corpusmill.tex.quantities import (
     skip_equals,
     take_global,
 )
+from corpusmill.tex.scopes import BRACE, SEMISIMPLE
 from corpusmill.tex.tokens import RELAX, name_of
 
 

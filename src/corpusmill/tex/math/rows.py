@@ -1,0 +1,198 @@
+"""The rows and cells of displays and matrices, and the commands that stand in them."""
+
+import re
+from dataclasses import dataclass, field
+from functools import partial
+
+from corpusmill.tex.bindings import core, nothing
+from corpusmill.tex.engine import Engine
+from corpusmill.tex.latex.tabular import read_cell
+from corpusmill.tex.math.formula import (
+    Piece,
+    argument,
+    collect,
+    finished,
+    text_in_math,
+)
+from corpusmill.tex.meanings import Command
+from corpusmill.tex.page import bare_text
+from corpusmill.tex.primitives.boxes import skip_break_options
+from corpusmill.tex.quantities import number_in
+from corpusmill.tex.tokens import braced
+
+_ROW_ENDS = ("\\\\", "\\cr", "\\crcr", "\\tabularnewline")
+_ALIGN = {"l": "left", "c": "center", "r": "right"}
+DISPLAYS = {
+    **dict.fromkeys(["align", "flalign", "alignat", "xalignat", "xxalignat"], "rl"),
+    **dict.fromkeys(["eqnarray", "IEEEeqnarray", "subeqnarray"], "rcl"),
+    **dict.fromkeys(["gather", "multline", "equation", "dmath", "displaymath"], "c"),
+}
+END = Command(nothing, ends_math=True)
+"""What ends any environment of mathematics."""
+_STARTS_WITH_OPERATOR = re.compile(r"\s*[-+=<>\\]")
+
+
+@dataclass
+class Row:
+    cells: list[tuple[Piece, int]] = field(default_factory=list)
+    """Each with the number of columns that it spans."""
+    labels: list[str] = field(default_factory=list)
+    tag: str | None = None
+    numbered: bool = True
+    span: int = 1
+    ruled: bool = False
+    text: str = ""
+    """What `\\intertext` put before it."""
+
+
+@dataclass
+class OpenRows:
+    numbered: Row = field(default_factory=Row)
+    """Labels and tags go to the display's row, even from a matrix inside it."""
+    innermost: Row = field(default_factory=Row)
+
+
+def read_rows(
+    tex: Engine, style: str, *, outermost: bool, aligned: bool = False, words: bool = False
+) -> tuple[list[Row], str]:
+    """Read cells up to the token that ends them all, which is returned.
+
+    With `words`, the cells after the first are text, as in plain TeX's cases.
+    """
+    state = tex.state(OpenRows)
+    outer = state.innermost
+    rows: list[Row] = []
+    end = _ROW_ENDS[0]
+    while end in _ROW_ENDS:
+        rows.append(row := Row())
+        state.innermost = row
+        if outermost:
+            state.numbered = row
+        end = "&"
+        while end == "&":
+            if words and row.cells:
+                tex.push(["\\text", *braced(read_cell(tex))])
+            source, end = collect(tex)
+            while end == "\\par" and tex.environment not in ("", "document"):
+                more, end = collect(tex)
+                source += " " + more
+            # An empty atom gives a relation at the start of a cell its spacing.
+            spaced = "{}" * (aligned and bool(row.cells) and bool(_STARTS_WITH_OPERATOR.match(source)))
+            piece = finished(tex, style + spaced + source, display=outermost)
+            row.cells.append((piece._replace(tex=piece.tex[len(style + spaced) :]), row.span))
+            row.span = 1
+        if end == "\\\\":
+            skip_break_options(tex)
+    state.innermost = outer
+    last = rows[-1]
+    if len(rows) > 1 and len(last.cells) == 1 and not (last.cells[0][0].tex or last.labels or last.tag):
+        rows.pop()
+    return rows, end
+
+
+def cells_markup(row: Row, columns: list[str]) -> str:
+    markup, column = "", 0
+    for piece, span in row.cells:
+        spanning = f' columnspan="{span}"' if span > 1 else ""
+        classes = columns[column % len(columns)] + " ltx_border_t" * row.ruled
+        markup += f'<mtd class="{classes}"{spanning}>{piece.mathml}</mtd>'
+        column += span
+    return markup
+
+
+def rows_source(rows: list[Row], environment: str, options: str = "") -> str:
+    lines = r" \\ ".join(" & ".join(piece.tex for piece, _ in row.cells) for row in rows)
+    return f"\\begin{{{environment}}}{options} {lines} \\end{{{environment}}}"
+
+
+def column_classes(letters: str) -> list[str]:
+    return [f"ltx_align_{_ALIGN[letter]}" for letter in letters]
+
+
+def alignment_source(rows: list[Row], letters: str) -> str:
+    if letters == "rcl":
+        return rows_source(rows, "array", "{rcl}")
+    return rows_source(rows, "gathered" if all(len(row.cells) == 1 for row in rows) else "aligned")
+
+
+def leave_unless(tex: Engine, end: str, *expected: str) -> None:
+    """Leave a token that was not the formula's own end for whatever encloses it."""
+    if end not in expected and tex.meanings.get(end) is not END:
+        tex.push([end] if end else [])
+        if end != "\\end@outer":
+            tex.warn("syntax", "unfinished_formula", f"A formula ends at {end or 'the end of the input'}")
+
+
+def number_cell(tag: str) -> str:
+    number = f'<mtext class="ltx_tag ltx_tag_equation">{bare_text(tag)}</mtext>' if tag else ""
+    return f'<mtd class="ltx_eqn_eqno">{number}</mtd>'
+
+
+def alignment(rows: list[Row], letters: str, *, tags: bool = False) -> Piece:
+    lines = "".join(
+        f"<mtr>{cells_markup(row, column_classes(letters))}{number_cell(row.tag) if row.tag and tags else ''}</mtr>"
+        for row in rows
+    )
+    table = f'<mtable class="ltx_eqn_align" displaystyle="true">{lines}</mtable>'
+    return Piece(table, alignment_source(rows, letters))
+
+
+def _no_number(tex: Engine) -> str:
+    tex.state(OpenRows).numbered.numbered = False
+    return ""
+
+
+def _label(tex: Engine) -> str:
+    tex.optional()
+    tex.state(OpenRows).numbered.labels.append(tex.name())
+    return ""
+
+
+def _tag(tex: Engine) -> str:
+    row, bare = tex.state(OpenRows).numbered, tex.star()
+    text = tex.render(tex.argument())
+    row.tag = text if bare else f"({text})"
+    return ""
+
+
+def _eqno(tex: Engine, template: str = "{}") -> str:
+    """A number that runs to the end of the row."""
+    source, end = collect(tex)
+    number = bare_text(finished(tex, source).mathml)
+    tex.state(OpenRows).innermost.tag = template.format(number) if number else None
+    tex.push([end] if end else [])
+    return ""
+
+
+def _intertext(tex: Engine) -> str:
+    tex.state(OpenRows).numbered.text += tex.render(tex.argument())
+    return ""
+
+
+def _rule(tex: Engine) -> str:
+    tex.state(OpenRows).innermost.ruled = True
+    return ""
+
+
+def _multicolumn(tex: Engine) -> str:
+    tex.state(OpenRows).innermost.span = min(max(number_in(tex, tex.argument()), 1), 100)
+    tex.argument()
+    return argument(tex)
+
+
+def _no_align(tex: Engine) -> str:
+    row = tex.state(OpenRows)
+    if row.innermost is row.numbered:
+        return _intertext(tex)
+    return text_in_math(tex, tex.run_argument)
+
+
+core.in_math("nonumber notag IEEEnonumber", _no_number)
+core.in_math("label", _label)
+core.in_math("tag", _tag)
+core.in_math("ams@tag", partial(_eqno, template="({})"))
+core.in_math("eqno leqno", _eqno)
+core.in_math("intertext shortintertext", _intertext)
+core.in_math("noalign", _no_align)
+core.in_math("hline hdashline toprule midrule bottomrule", _rule)
+core.in_math("multicolumn", _multicolumn)
