@@ -27,6 +27,8 @@ from corpusmill.tasks import records
 from corpusmill.work import Imported, PackFacts
 
 PACK_DOCUMENTS = 10_000
+# At both sizes, or only the larger would count Prefect's and Dask's own memory.
+ON_DASK = {"CORPUSMILL_EXPORT__FLOW_FROM_DOCUMENTS": "1"}
 COPY = """
 import sys, pathlib, pyarrow.parquet as pq
 source, target = map(pathlib.Path, sys.argv[1:])
@@ -103,7 +105,8 @@ def measure_corpus(folder: Path, documents: int) -> dict[str, Measured]:
     found = {
         "Parquet": measure([CORPUSMILL, "export", name, "import", out / "table", "--format", "parquet"]),
         "dataset": measure(
-            [CORPUSMILL, "dataset", "export", name, out / "set", "--input", "import", "--label", "topic"]
+            [CORPUSMILL, "dataset", "export", name, out / "set", "--input", "import", "--label", "topic"],
+            ON_DASK,
         ),
     }
     exported = msgspec.json.decode((out / "set/manifest.json").read_bytes())["count"]

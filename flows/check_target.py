@@ -37,11 +37,10 @@ def skip_finished(session: Session, place: OutputPlace) -> None:
             there = _already_there(connection, session, place, [id for id in ids if id not in begun])
             for track in running:
                 own = rows[track.id]
-                _skip(
-                    session,
-                    track,
-                    {id: entry for id, entry in there.items() if id not in own or own[id].state == QUEUED},
-                )
+                queued = {
+                    id: entry for id, entry in there.items() if id not in own or own[id].state == QUEUED
+                }
+                _skip(session, track, queued)
             skipped += len(there)
     if skipped:
         session.notice(f"Skipped {skipped:,} documents whose outputs {place.destination.url} already has.")

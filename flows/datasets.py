@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 import msgspec
@@ -89,9 +90,8 @@ class _Export:
             self._survey = Survey(connection, session.corpus.id, definition)
             roster.add_candidates(self._survey)
         self._definition = definition = self._survey.definition
-        self._recipe = (
-            f"{digest_of(definition.format, definition.fields, definition.split, definition.test):016x}"
-        )
+        recipe = digest_of(definition.format, definition.fields, definition.split, definition.test)
+        self._recipe = f"{recipe:016x}"
         self._container = CONTAINERS[definition.format](definition.fields, session.settings.batch_size)
         self._shards: dict[tuple[int, int], Shard] = {}
         self._staged: set[str] = set()
@@ -114,7 +114,8 @@ class _Export:
         if due:
             roster.replace_changed()
         leaving = roster.leaving_shards()
-        removed = sum(map(len, leaving.values())) if continuing else old.count if old else 0
+        replaced_whole = old.count if old and not continuing else 0
+        removed = replaced_whole + sum(map(len, leaving.values()))
 
         def body(spread: Spread) -> None:
             if due:
@@ -153,24 +154,15 @@ class _Export:
             self._session.ensure_shared(self._destination, shards.spill_name(spill))
             self._roster.admit(spill, bucket, encoded)
 
-        def partitions() -> Iterator[Partition]:
-            for spill, bucket in enumerate(
-                self._roster.buckets(self._session.settings.bucket_size, BUCKET_BYTES)
-            ):
-                candidates = [row[:5] for row in bucket]
-                order = encoding.Order(
-                    self._definition,
-                    self._container,
-                    self._session.folder,
-                    shards.spill_name(spill),
-                    candidates,
-                )
-                yield Partition(
-                    partial(encoding.encode_bucket, order), partial(admit, spill, bucket), len(bucket)
-                )
+        def partition(spill: int, bucket: list[tuple[Any, ...]]) -> Partition:
+            name, candidates = shards.spill_name(spill), [row[:5] for row in bucket]
+            order = encoding.Order(self._definition, self._container, self._session.folder, name, candidates)
+            work = partial(encoding.encode_bucket, order)
+            return Partition(work, partial(admit, spill, bucket), len(bucket))
 
         self._session.expect(ENCODE, documents)
-        spread(ENCODE, partitions())
+        buckets = self._roster.buckets(self._session.settings.bucket_size, BUCKET_BYTES)
+        spread(ENCODE, starmap(partition, enumerate(buckets)))
         self._roster.refuse_duplicates()
 
     def _write(self, spread: Spread, leaving: dict[tuple[int, int], set[int]]) -> None:

@@ -90,20 +90,17 @@ def _write_shards(
     subject = Subject(
         session.corpus.name, track.service, session.folder, plan.columns, _graphs(session, track, format)
     )
-    tally = Tally()
+    tally, export = Tally(), (track.service, format.name)
     if formats.is_file(url, format.extension):
-        with single_file(session, url, format.extension, (track.service, format.name), overwrite) as (
-            _,
-            file,
-        ):
+        with single_file(session, url, format.extension, export, overwrite) as (_, file):
             tally = format.load()(file, subject, _counted(session, plan))
         return tally
 
     session.hold(url)
     sizes = (bucket.size if format.outputs else bucket.length for bucket in plan.buckets)
-    groups = list(cut(plan.buckets, sizes, _BUCKETS_IN_A_SHARD, parse_size(session.settings.shard_size))) or [
-        []
-    ]
+    shard_size = parse_size(session.settings.shard_size)
+    # With no documents there is still one shard, so that a reader finds the columns.
+    groups = list(cut(plan.buckets, sizes, _BUCKETS_IN_A_SHARD, shard_size)) or [[]]
     stem = track.service if format.outputs else "properties"
     names = [f"{stem}-{number:05}{format.extension}" for number in range(len(groups))]
     destination = Destination(url)
@@ -112,16 +109,11 @@ def _write_shards(
         work = partial(write_shard, format, subject, url, f"{STAGING}/{name}", list(map(plan.read, buckets)))
         return Partition(work, tally.add, sum(bucket.documents for bucket in buckets))
 
-    with (
-        _claiming(session, destination, (url, track.service, format.name), names, overwrite),
-        destination.staging(),
-    ):
-        session.carry_out(
-            lambda spread: spread(STEP, map(partition, names, groups)),
-            plan.documents,
-            plan.size,
-            format.effort,
-        )
+    def body(spread: Spread) -> None:
+        spread(STEP, map(partition, names, groups))
+
+    with _claiming(session, destination, (url, *export), names, overwrite), destination.staging():
+        session.carry_out(body, plan.documents, plan.size, format.effort)
         for name in names:
             session.ensure_shared(destination, f"{STAGING}/{name}")
         for name in names:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from os import PathLike, fspath
 
 from corpusmill.errors import CorpusmillError, UsageError
-from corpusmill.flows import check_target
+from corpusmill.flows import check_target, output_guard
 from corpusmill.flows.output_place import OutputPlace
 from corpusmill.flows.request import Output
 from corpusmill.flows.session import Session
-from corpusmill.ledger import results, selections, tracks
+from corpusmill.ledger import corpora, results, selections, tracks
 from corpusmill.ledger.documents import entries_of
 from corpusmill.model import IMPORT, Status
 from corpusmill.store.filesystems import normalise
@@ -36,6 +36,11 @@ def before_run(session: Session) -> None:
     if session.request.kind == "rerun":  # It is asked for one selection, and no more.
         return
     output = session.request.output
+    if output and not session.request.read_source:  # Otherwise listing the sources has done this.
+        with session.ledger.reading() as connection:
+            sources = corpora.sources_of(connection, session.corpus.id)
+        for source in sources:
+            output_guard.places_in(session.ledger, source.url, session.request)
     place = OutputPlace(session, output) if output else None
     check_target.take_up_skipped(session, place if output and output.check_target else None)
 

@@ -85,3 +85,21 @@ def test_it_stops_at_the_first_error_if_asked(tmp_path, calls, cli):
     stopped = cli("run", source, "--service", "upper", "--stop-on-error", "--workers", 1, code=1)
     assert "Stopped at the first error: upper ended as fatal" in stopped.err
     assert cli.json("report", "texts")["services"]["upper"]["queued"] > 0
+
+
+def test_the_default_services_from_a_paper_to_files(tmp_path, prefect, cli):
+    paper = r"\documentclass{article}\begin{document}Groups act. \includegraphics{plot}\end{document}"
+    source = write_files(
+        tmp_path / "papers", {"foo/foo.tex": paper, "foo/plot.png": "pixels", "bar.txt": "Rings."}
+    )
+    cli("run", source, "--output", tmp_path / "xmi", "--output-extension", ".xmi")
+    assert sorted(files_in(tmp_path / "xmi")) == ["TypeSystem.xml", "bar.txt.xmi", "foo.xmi"]
+    assert b":Token " in files_in(tmp_path / "xmi")["foo.xmi"]
+
+    for service in ("xhtml", "ngrams"):
+        cli("export", "papers", service, source / "out")
+    written = files_in(source / "out")
+    assert sorted(written) == ["bar.txt.xhtml", "foo.xhtml", "foo_files/plot.png", "ngrams.tsv"]
+    assert b'src="foo_files/plot.png"' in written["foo.xhtml"]
+    assert b"groups act\t1" in written["ngrams.tsv"].lower()
+    assert cli.json("run", source)["documents"] == 2

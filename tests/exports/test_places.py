@@ -22,6 +22,8 @@ def read_all(url):
 
 def test_every_kind_of_export_works_on_every_store(shelf, store, monkeypatch):  # noqa: F811
     url = store.fresh(monkeypatch)
+    if url.startswith("dropbox"):  # The stand-in honours one access token at a time.
+        configure("[run]\nworkers = 1")
     shelf.add_all({f"a b/é[{n}]": (f"Text {n}", {SUBJECT: "x"}) for n in range(12)})
     add_dataset("topics", "papers", f"{url}/dataset", inputs=["import"], labels=[SUBJECT], format="jsonl")
     for is_first in (True, False):

@@ -9,6 +9,7 @@ import msgspec
 from corpusmill.datasets import tfrecord
 from corpusmill.datasets.definition import ID, IMAGE, Field, FormatName
 
+Piece = bytes | memoryview
 Values = Sequence[Sequence[bytes]]
 """For each field its items: UTF-8 text, or a JPEG."""
 
@@ -21,8 +22,9 @@ class Container:
     def record(self, entry: str, values: Values) -> bytes:
         raise NotImplementedError
 
-    def join(self, records: Sequence[bytes | memoryview]) -> bytes:
-        return b"".join(records)
+    def pieces(self, records: Sequence[Piece]) -> Sequence[Piece]:
+        """The file that holds these records, in pieces, so that it need not be in memory twice."""
+        return records
 
     def records_in(self, data: bytes) -> list[bytes]:
         raise NotImplementedError
@@ -58,7 +60,7 @@ class Parquet(Container):
     def record(self, entry: str, values: Values) -> bytes:
         return msgspec.msgpack.encode(self._cells(entry, values))
 
-    def join(self, records: Sequence[bytes | memoryview]) -> bytes:
+    def pieces(self, records: Sequence[Piece]) -> Sequence[Piece]:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
@@ -71,7 +73,7 @@ class Parquet(Container):
             for start in range(0, len(records), self._batch_size):
                 rows = map(msgspec.msgpack.decode, records[start : start + self._batch_size])
                 writer.write_table(pa.table(list(map(list, zip(*rows, strict=True))), schema=schema))
-        return file.getvalue()
+        return [file.getbuffer()]
 
     def records_in(self, data: bytes) -> list[bytes]:
         import pyarrow.parquet as pq

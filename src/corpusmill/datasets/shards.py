@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from corpusmill.datasets.containers import Container
+from corpusmill.datasets.containers import Container, Piece
 from corpusmill.datasets.definition import Definition
 from corpusmill.datasets.manifest import Shard
 from corpusmill.errors import CorpusmillError
@@ -39,7 +39,7 @@ def assemble(
             offset = run[0][0]
             for start, end, position in run:
                 records[position] = data[start - offset : end - offset]
-    return _stage(definition, container.join(records), split, number, len(records), services)
+    return _stage(definition, container.pieces(records), split, number, len(records), services)
 
 
 def _runs(wanted: list[tuple[int, int, int]]) -> list[list[tuple[int, int, int]]]:
@@ -62,14 +62,23 @@ def thin(definition: Definition, container: Container, shard: Shard, leaving: Co
             "`corpusmill dataset update NAME --afresh` writes the whole dataset again."
         )
     kept = [record for position, record in enumerate(container.records_in(data)) if position not in leaving]
-    return _stage(definition, container.join(kept), shard.split, shard.number, len(kept), shard.services)
+    return _stage(definition, container.pieces(kept), shard.split, shard.number, len(kept), shard.services)
 
 
 def _stage(
-    definition: Definition, data: bytes, split: str, number: int, documents: int, services: Mapping[str, str]
+    definition: Definition,
+    pieces: Sequence[Piece],
+    split: str,
+    number: int,
+    documents: int,
+    services: Mapping[str, str],
 ) -> Shard:
     """Its name comes from its bytes, so it never takes the place of a file that a manifest names."""
-    checksum = hashlib.sha256(data).hexdigest()
+    hashed = hashlib.sha256()
+    for piece in pieces:
+        hashed.update(piece)
+    checksum = hashed.hexdigest()
     name = f"{split}-{number:05}-{checksum[:12]}.{definition.format}"
-    Destination(definition.destination).write(f"{STAGING}/{name}", data)
-    return Shard(name, split, number, documents, len(data), checksum, dict(services))
+    with Destination(definition.destination).writing(f"{STAGING}/{name}") as file:
+        file.writelines(pieces)
+    return Shard(name, split, number, documents, sum(map(len, pieces)), checksum, dict(services))

@@ -13,6 +13,7 @@ from corpusmill.errors import UnavailableError, UsageError
 from corpusmill.store.filesystems import is_local, normalise, open_place, reaching
 
 _UNFINISHED = ".corpusmill-unfinished-"
+_BUFFER_BYTES = 1 << 17
 STAGING = ".corpusmill-staging"
 """Holds an export's files until all are there. Readers of folders skip a name that starts with a dot."""
 
@@ -50,7 +51,9 @@ class Destination:
             folder = self._make_folder_of(path)
         draft = f"{folder if self.is_local else tempfile.gettempdir()}/{_UNFINISHED}{secrets.token_hex(8)}"
         try:
-            with reaching(url if self.is_local else draft), open(draft, "xb") as file:
+            if not self.is_local:  # Others can look into the temporary folder.
+                Path(draft).touch(0o600, exist_ok=False)
+            with reaching(url if self.is_local else draft), open(draft, "wb", _BUFFER_BYTES) as file:
                 yield file
             with reaching(url):
                 if self.is_local:
