@@ -25,6 +25,7 @@ from corpusmill.ledger import (
     results,
     rollback,
     runs,
+    selections,
     staleness,
     tracks,
 )
@@ -233,6 +234,15 @@ class LedgerMachine(RuleBasedStateMachine):
                     assert result in [(outcome.status, outcome.content.data.decode()) for outcome in outcomes]
                 else:
                     assert result == ("blocked", None)
+
+    @invariant()
+    def the_queued_are_listed(self):
+        state = self.state()
+        with self.ledger.reading() as connection:
+            for name in INPUTS:
+                ids = selections.page(connection, tracks.tracks_of(connection, self.id)[name], ("queued",))
+                queued = [id for id, (status, _) in state[name].items() if status == "queued"]
+                assert sorted(entries_of(connection, ids).values()) == sorted(queued)
 
     @invariant()
     def counters_equal_a_recount(self):

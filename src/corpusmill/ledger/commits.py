@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import insert
 
-from corpusmill.ledger import queueing, results, runs, tracks
+from corpusmill.ledger import queueing, results, runs, selections, tracks
 from corpusmill.ledger.database import Change
 from corpusmill.ledger.results import QUEUED, Replacement, Result
 from corpusmill.ledger.schema.core import packs
@@ -36,6 +36,7 @@ def commit(change: Change, run_id: int, summary: Summary, *, code: int, as_of: i
     ]
     results.write(change, track, [*fresh, *kept])
     results.remember(change, [old for old, _ in fresh if old], run_id)
+    tracks.save(change, track.service, filled=selections.filled_up_to(change.connection, track))
     if summary.pack:
         add_pack(change, track, run_id, summary.pack)
     runs.add_metrics(change, track.id, summary.counts)

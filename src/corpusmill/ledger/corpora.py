@@ -125,6 +125,7 @@ def start_afresh(change: Change, store: str) -> None:
             tracks.c.options.is_(None),
         )
     )
+    connection.execute(update(tracks).where(tracks.c.corpus_id == corpus_id).values(filled=0))
     connection.execute(
         update(corpora)
         .where(corpora.c.id == corpus_id)

@@ -181,7 +181,10 @@ def _replace_results(change: Change, track: Track, run_id: int, replacements: li
     results.remember(change, differing, run_id)
     all_tracks = tracks.tracks_of(change.connection, change.corpus_id)
     readers = [name for name, other in all_tracks.items() if IMPORT in other.prerequisites]
-    queueing.queue(change, readers, [row.document_id for row in differing])
+    # A document that returns needs rows again where a track counts on every id below it having one.
+    filled = max(other.filled for other in all_tracks.values())
+    returned = [new for old, new in replacements if new and not old and new.document_id <= filled]
+    queueing.queue(change, readers, [row.document_id for row in differing + returned])
     news = [(old, new) for old, new in replacements if not (old and new) or _news(old) != _news(new)]
     commits.announce(change, track, news)
 

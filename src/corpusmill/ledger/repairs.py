@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import delete, func, insert, select, update
 
 from corpusmill.ledger import corpora, counters, imports, queueing, results, schema
 from corpusmill.ledger.counters import Path
@@ -12,6 +12,7 @@ from corpusmill.ledger.schema import core
 from corpusmill.ledger.schema.runs import events
 from corpusmill.ledger.tracks import Track
 from corpusmill.model import IMPORT, digest_of
+from corpusmill.sources.purging import discreet_key
 
 
 def recount(change: Change, track: Track) -> bool:
@@ -74,6 +75,12 @@ def erase(change: Change, document_id: int, entry: str) -> None:
     about_it = events.c.message.startswith(f"{entry}: ", autoescape=True)
     connection.execute(delete(events).where(events.c.corpus_id == change.corpus_id, about_it))
     connection.execute(insert(core.purged).values(corpus_id=change.corpus_id, digest=digest_of(entry)))
+    units = core.units
+    named = units.c.corpus_id == change.corpus_id, units.c.path.startswith(entry, autoescape=True)
+    for id, key in connection.execute(select(units.c.id, units.c.path).where(*named)).all():
+        connection.execute(
+            update(units).where(units.c.id == id).values(path=discreet_key(key, {digest_of(entry)}))
+        )
 
 
 def scrub(ledger: Ledger) -> None:

@@ -3,13 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Select, exists, select
+from sqlalchemy import Connection, Select, exists, or_, select
 
 from corpusmill.ledger import corpora
 from corpusmill.ledger.counters import Path, counter_id, is_mentioned
 from corpusmill.ledger.results import PAGE, QUEUED
 from corpusmill.ledger.schema.core import documents, mentions, results
 from corpusmill.ledger.tracks import Track
+
+
+def _present(corpus_id: int) -> Select[Any]:
+    return select(documents.c.id).where(
+        documents.c.id <= corpora.id_range(corpus_id)[1], documents.c.unit_id.is_not(None)
+    )
 
 
 def unfinished(corpus_id: int, track_ids: list[int]) -> Select[Any]:
@@ -20,12 +26,7 @@ def unfinished(corpus_id: int, track_ids: list[int]) -> Select[Any]:
         )
         for track_id in track_ids
     ]
-    condition: Any = waiting[0]
-    for other in waiting[1:]:
-        condition = condition | other
-    return select(documents.c.id).where(
-        documents.c.id <= corpora.id_range(corpus_id)[1], documents.c.unit_id.is_not(None), condition
-    )
+    return _present(corpus_id).where(or_(*waiting))
 
 
 def unfinished_imports(
@@ -51,8 +52,6 @@ def unfinished_imports(
 
 
 def _query(track: Track, path: Path) -> Select[Any]:
-    if path == (QUEUED,):
-        return unfinished(track.corpus_id, [track.id])
     if is_mentioned(path):
         return select(mentions.c.document_id).where(mentions.c.counter_id == counter_id(track.id, path))
     query = select(results.c.document_id).where(results.c.track_id == track.id)
@@ -67,7 +66,23 @@ def page_of(connection: Connection, query: Select[Any], corpus_id: int, after: i
 
 def page(connection: Connection, track: Track, path: Path, after: int = 0, limit: int = PAGE) -> list[int]:
     """Document ids under a severity, category or what, in the order of their import."""
-    return page_of(connection, _query(track, path), track.corpus_id, after, limit)
+    ids = page_of(connection, _query(track, path), track.corpus_id, after, limit)
+    if path == (QUEUED,):
+        ids = sorted(ids + _rowless(connection, track, after, limit))[:limit]
+    return ids
+
+
+def _rowless(connection: Connection, track: Track, after: int, limit: int) -> list[int]:
+    has_row = exists().where(results.c.track_id == track.id, results.c.document_id == documents.c.id)
+    query = _present(track.corpus_id).where(~has_row)
+    return page_of(connection, query, track.corpus_id, max(after, track.filled), limit)
+
+
+def filled_up_to(connection: Connection, track: Track) -> int:
+    """What the track's `filled` can be raised to."""
+    if first := _rowless(connection, track, 0, 1):
+        return first[0] - 1
+    return corpora.id_range(track.corpus_id)[0] + corpora.by_id(connection, track.corpus_id).last_serial
 
 
 def scan(connection: Connection, track: Track, path: Path) -> Iterator[list[int]]:

@@ -29,6 +29,8 @@ class Track(NamedTuple):
     memory: int
     pace: float | None
     """Measured seconds for each unit of `planning.weight`."""
+    filled: int
+    """Every document up to this id has a row, so the search for those without one starts here."""
 
 
 def tracks_of(connection: Connection, corpus_id: int) -> dict[str, Track]:

@@ -91,6 +91,7 @@ tracks = Table(
     Column("timeout", Double, nullable=False, default=0),
     Column("memory", BigInteger, nullable=False, default=0),
     Column("pace", Double),
+    Column("filled", BigInteger, nullable=False, default=0),
     Index("tracks_by_service", "corpus_id", "service", unique=True),
     info=KEPT,
     sqlite_autoincrement=True,
