@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from corpusmill.document import Document
 from corpusmill.enrichers import findings
 from corpusmill.enrichers.cache import Cache, content_key, key_of
+from corpusmill.enrichers.media_types import is_recording
+from corpusmill.enrichers.probes import probe_like
 from corpusmill.errors import DocumentError, Skip, UnavailableError
 from corpusmill.model import Content, Status
 from corpusmill.providers.base import Provider, Reply
@@ -34,6 +36,7 @@ class _Breaker:
         self.held: dict[int, Reply] = {}
         self._worked: dict[int, bool | None] = {}
         self._next = 0
+        self.any_worked = False
         if self.is_open:
             self._streak = 0
 
@@ -52,7 +55,7 @@ class _Breaker:
         while not self.is_open and self._next in self._worked:
             worked = self._worked.pop(self._next)
             if worked:
-                self._streak = 0
+                self._streak, self.any_worked = 0, True
                 yield from [self.held.pop(index) for index in sorted(self.held) if index < self._next]
             elif worked is False:
                 self._streak += 1
@@ -60,9 +63,13 @@ class _Breaker:
 
 
 def _is_service_fault(value: object) -> bool:
+    unusable = isinstance(value, DocumentError) and (value.category == "reply" or value.what == "no_reply")
+    return unusable or _is_server_error(value)
+
+
+def _is_server_error(value: object) -> bool:
     if isinstance(value, DocumentError):
-        lasting_5xx = value.category == "http" and value.what.startswith("5")
-        return lasting_5xx or value.category == "reply" or value.what == "no_reply"
+        return value.category == "http" and value.what.startswith("5")
     return isinstance(value, ConnectionError | TimeoutError)
 
 
@@ -140,8 +147,21 @@ class _Guard:
             # Calls in flight are waited for where the others can be kept from starting.
             if self._halt and not (self._pacer or self._budget):
                 break
+        doubtful = next((reply for reply in breaker.held.values() if _is_server_error(reply.value)), None)
+        if doubtful and not self._halt and not self._is_up(docs[doubtful.index]):
+            self._set_halt(self._halt or self._outage(doubtful.value))
         if not self._halt:
             yield from breaker.held.values()
+
+    def _is_up(self, failed: Document) -> bool:
+        """Whether the service works, where no later document has shown that."""
+        probe = probe_like(failed)
+        for reply in list(self._within_budget([probe])) if probe else ():
+            if isinstance(reply.value, UnavailableError):
+                self._set_halt(reply.value)
+            if not isinstance(reply.value, Skip):
+                return not (self._halt or _is_service_fault(reply.value))
+        return self._breaker.any_worked
 
     def _within_budget(self, docs: Sequence[Document]) -> Iterator[Reply]:
         """A provider that does not count its own requests pays one ticket for each document."""
@@ -165,7 +185,7 @@ class _Guard:
                 yield Reply(start + len(paid), refusal, 0.0)
 
     def _screened(self, docs: Sequence[Document]) -> Iterator[Reply]:
-        """Keep photos' positions from an enricher that runs elsewhere and would get the file as it is."""
+        """Keep cameras' positions from an enricher that runs elsewhere and would get the file as it is."""
         sends_files = self._enriches and not self._pacer and self._service.provider["type"] not in _LOCAL
         passed = []
         for index, doc in enumerate(docs):
@@ -174,6 +194,10 @@ class _Guard:
                     from corpusmill.enrichers.images import without_metadata
 
                     doc.content = without_metadata(doc)
+                elif sends_files and is_recording(doc.media_type):
+                    from corpusmill.enrichers.recordings import without_tags
+
+                    doc.content = Content(without_tags(doc.data, doc.media_type), doc.media_type, doc.name)
                 passed.append(index)
             except (DocumentError, UnavailableError) as error:
                 yield Reply(index, error, 0.0)
@@ -190,10 +214,11 @@ class _Guard:
             return reply._replace(value=error)
 
     def _outage(self, cause: object) -> UnavailableError:
+        name, failures = self._service.name, self._allowance.breaker_failures
+        opened = f"The circuit breaker of {name} opened after {failures} failures in a row, such as"
         return UnavailableError(
-            f"The circuit breaker of {self._service.name} opened after {self._allowance.breaker_failures} "
-            f"failures in a row, such as: {cause}\nThe documents wait for the next run. If they are the "
-            "cause, set breaker_failures = 0 under [calls] to have them reported."
+            f"{opened if self._breaker.is_open else 'The service is failing'}: {cause}\n"
+            "If the documents are the cause, set breaker_failures = 0 under [calls] to have them reported."
         )
 
     def _set_halt(self, error: UnavailableError | None) -> None:

@@ -14,7 +14,7 @@ from jmespath.exceptions import JMESPathError
 from corpusmill.document import Document
 from corpusmill.enrichers.chunks import best_of, chunks, text_of
 from corpusmill.enrichers.findings import Box, Findings, Label, Suggestion, Tag
-from corpusmill.enrichers.media_types import is_photo, is_text
+from corpusmill.enrichers.media_types import is_photo, is_recording, is_text
 from corpusmill.errors import Skip, UsageError
 from corpusmill.model import Content
 from corpusmill.providers.base import Terms
@@ -155,7 +155,7 @@ class RestProvider(RemoteEnricher):
         self._client.close()
 
     def _parts(self, doc: Document) -> Iterator[Content]:
-        """What is sent: a photo scaled and without metadata, text in chunks, any other file as it is."""
+        """What is sent: a photo (scaled) or recording without metadata, text in chunks, or else the file."""
         limit, media_type = self._settings.max_bytes, doc.media_type
         if self._wanted.isdisjoint(("text", "base64", "file")):
             yield Content(b"", media_type, doc.name)
@@ -170,6 +170,10 @@ class RestProvider(RemoteEnricher):
             yield images.named_jpeg(images.for_provider(doc, limit, self._settings.max_side), doc)
         elif limit and doc.content.size > limit:
             raise Skip("size", "too_large", f"{self.service.name} takes at most {limit:,} bytes")
+        elif is_recording(media_type):
+            from corpusmill.enrichers.recordings import without_tags
+
+            yield Content(without_tags(doc.data, media_type), media_type, doc.name)
         else:
             yield Content(doc.data, media_type, doc.name)
 

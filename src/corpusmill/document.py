@@ -174,6 +174,12 @@ class Document:
             rank = Level[level.upper().replace("WARNING", "WARN")]
             self.events.append((time.time(), rank, printable(f"{self.id}: {message}", MAX_DETAILS_LENGTH)))
 
+    def stand_in(self, id: str, content: Content) -> "Document":
+        """Another document, with this one's options, properties and prerequisites."""
+        other = Document(id, content, properties=self._properties, surroundings=self._surroundings)
+        other._prerequisites = self._prerequisites
+        return other
+
     def start_over(self) -> None:
         """Forget what a failed attempt logged and found."""
         self.log, self.status, self.found, self.events = Log(), None, None, None

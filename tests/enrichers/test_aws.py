@@ -276,7 +276,7 @@ def test_transcribe(aws, started_before):
         ((400, {"__type": "AccessDeniedException"}), UnavailableError, 1),
         ((400, {"__type": "UnrecognizedClientException"}), UnavailableError, 1),
         ((400, {"__type": "InvalidImageFormatException"}), DocumentError, 1),
-        ((500, {"__type": "InternalServerError"}), DocumentError, 3),
+        ((500, {"__type": "InternalServerError"}), UnavailableError, 6),
         (b"<html>A proxy's page</html>", DocumentError, 1),
     ],
 )

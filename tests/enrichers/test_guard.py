@@ -15,7 +15,7 @@ from corpusmill.enrichers import budget, cache
 from corpusmill.enrichers.budget import Budget, allowance_for, forecast
 from corpusmill.enrichers.findings import Findings
 from corpusmill.service import Service
-from support.enriching import PLACE, configure, documents, enrich, located_photo, run, total
+from support.enriching import PLACE, configure, documents, enrich, located_photo, run, total, video
 
 calls = []
 
@@ -191,6 +191,28 @@ def test_scattered_bad_documents_do_not_open_the_breaker(endpoint):
     assert kinds(run(service, texts(service, 60))) == {Findings: 48, DocumentError: 12}
 
 
+@pytest.mark.parametrize("type", ["rest", "http"])
+@pytest.mark.parametrize("working", [0, 2])
+def test_an_outage_too_short_for_the_breaker_leaves_its_documents_waiting(endpoint, type, working):
+    reply = {"status": -1, "labels": []}
+    endpoint.respond = lambda request: reply if len(endpoint.requests) <= working else (500, {})
+    service = paid(endpoint, type, concurrency=1)
+    values = run(service, texts(service, 5))
+    assert [isinstance(value, UnavailableError) for value in values] == [False] * working + [True] * (
+        5 - working
+    )
+    assert "answered 500" in str(values[-1])
+
+
+@pytest.mark.parametrize("content", ["text", (located_photo(), "image/jpeg")], ids=["text", "photo"])
+def test_a_lone_document_that_a_working_service_fails_on_is_fatal(endpoint, content):
+    endpoint.respond = lambda request: (
+        (500, {}) if request.body == endpoint.requests[0].body else {"labels": []}
+    )
+    with pytest.raises(DocumentError, match="http:500"):
+        enrich(paid(endpoint), content)
+
+
 def test_the_breaker_can_be_switched_off(endpoint):
     endpoint.respond = lambda request: (500, {})
     configure("[calls]\nbreaker_failures = 0")
@@ -211,3 +233,15 @@ def test_an_enricher_behind_any_remote_provider_gets_no_position(endpoint):
     archive = zipfile.ZipFile(io.BytesIO(request.body))
     [photo] = (archive.read(name) for name in archive.namelist() if name.endswith(".jpg"))
     assert PLACE.encode() not in photo
+
+
+@pytest.mark.parametrize(("type", "settings"), [("rest", {}), ("http", {"entries": "complex"})])
+def test_nor_does_it_get_a_videos_position(endpoint, type, settings):
+    endpoint.respond = lambda request: {"status": -1, "labels": ["ok"]}
+    enrich(paid(endpoint, type, **settings), (video(), "video/mp4"))
+    sent = endpoint.requests[0].body
+    if type == "http":
+        archive = zipfile.ZipFile(io.BytesIO(sent))
+        [sent] = map(archive.read, archive.namelist())
+    assert b"ftyp" in sent
+    assert PLACE.encode() not in sent

@@ -81,3 +81,48 @@ def test_long_sound_is_cut_in_its_pauses_and_loses_nothing():
     assert 27 <= starts[1] <= 27.25
     assert max(map(len, parts)) <= speech.WINDOW
     assert np.array_equal(np.concatenate(parts), sound)
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "media_type"),
+    [
+        ("mp4", "h264", "video/mp4"),
+        ("mov", "h264", "video/quicktime"),
+        ("matroska", "h264", "video/x-matroska"),
+        ("avi", "mpeg4", "video/x-msvideo"),
+    ],
+)
+def test_a_copy_without_tags_keeps_the_pictures_and_the_sound(container, codec, media_type):
+    original = video(container, codec, rotated=container in ("mp4", "mov"))
+    copy = recordings.without_tags(original, media_type)
+    assert PLACE.encode() in original
+    assert PLACE.encode() not in copy
+    assert copy == recordings.without_tags(original, media_type)
+    assert all(is_flag(picture) for _, picture in recordings.frames(copy, 2))
+    assert sum(map(len, recordings.samples(copy))) >= 3 * recordings.SAMPLE_RATE
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "media_type"),
+    [
+        ("mp3", "mp3", "audio/mpeg"),
+        ("wav", "pcm_s16le", "audio/wav"),
+        ("flac", "flac", "audio/flac"),
+        ("ogg", "libopus", "audio/ogg"),
+        ("mp4", "aac", "audio/mp4"),
+    ],
+)
+def test_sound_loses_its_tags_too(container, codec, media_type):
+    import av
+
+    original = io.BytesIO()
+    with av.open(original, "w", format=container) as file:
+        file.metadata["title"] = PLACE
+        track = file.add_stream(codec, 16000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 16000), np.float32), "fltp", "mono")
+        frame.sample_rate, frame.pts = 16000, 0
+        file.mux([*track.encode(frame), *track.encode(None)])
+    copy = recordings.without_tags(original.getvalue(), media_type)
+    assert PLACE.encode() in original.getvalue()
+    assert PLACE.encode() not in copy
+    assert sum(map(len, recordings.samples(copy))) == pytest.approx(16000, abs=2000)

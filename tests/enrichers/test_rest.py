@@ -103,7 +103,7 @@ def test_long_text_goes_in_chunks_whose_labels_are_merged(endpoint):
     [
         ((429, {}), UnavailableError),
         ((401, {}), UnavailableError),
-        ((500, {}), DocumentError),
+        ((500, {}), UnavailableError),
         ((422, {}), DocumentError),
         (b"<html>Please log in</html>", DocumentError),
         ({"message": "quota"}, DocumentError),

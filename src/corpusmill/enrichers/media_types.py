@@ -18,5 +18,9 @@ def is_photo(media_type: str) -> bool:
     return any(fnmatchcase(media_type, pattern) for pattern in PHOTOS)
 
 
+def is_recording(media_type: str) -> bool:
+    return media_type.startswith(("audio/", "video/"))
+
+
 def is_text(media_type: str) -> bool:
     return media_type.startswith("text/") or media_type.endswith(("xml", "json"))

@@ -21,6 +21,23 @@ SAMPLE_RATE = 16_000
 
 # A playlist could make FFmpeg read other files or addresses, so only plain containers are opened.
 _CONTAINERS = "mov,matroska,avi,mpeg,mpegts,flv,asf,mxf,dv,ogg,wav,w64,aiff,au,caf,flac,mp3,aac,ac3,amr,gif"
+_WRITERS = {
+    "video/mp4": "mp4",
+    "video/quicktime": "mov",
+    "video/webm": "webm",
+    "video/x-matroska": "matroska",
+    "video/x-msvideo": "avi",
+    "video/mpeg": "mpeg",
+    "video/ogg": "ogg",
+    "video/x-ms-wmv": "asf",
+    "audio/mpeg": "mp3",
+    "audio/wav": "wav",
+    "audio/flac": "flac",
+    "audio/ogg": "ogg",
+    "audio/mp4": "mp4",
+    "audio/aac": "adts",
+    "audio/aiff": "aiff",
+}
 
 
 @contextmanager
@@ -99,6 +116,32 @@ def samples(data: bytes) -> Iterator[NDArray[np.float32]]:
         for frame in _then_none(container.decode(_sound(container))):
             for piece in resampler.resample(frame):
                 yield np.asarray(piece.to_ndarray()[0], dtype=np.float32)
+
+
+def without_tags(data: bytes, media_type: str) -> bytes:
+    """The same pictures and sound in the same kind of file, without tags, cover art or data tracks."""
+    if media_type not in _WRITERS:
+        raise Skip("media_type", media_type, f"The position cannot be removed from {media_type}")
+    copy = io.BytesIO()
+    with _opened(data) as container:
+        import av
+
+        cover = av.stream.Disposition.attached_pic
+        pictures = (stream for stream in container.streams.video if not stream.disposition & cover)
+        streams: list[Any] = [*pictures, *container.streams.audio]
+        try:
+            # Without `bitexact` each copy would get a random serial number, and miss the cache.
+            with av.open(
+                copy, "w", _WRITERS[media_type], container_options={"fflags": "+bitexact"}
+            ) as output:
+                copies = {stream.index: output.add_stream_from_template(stream, True) for stream in streams}
+                for packet in container.demux(streams):
+                    if packet.size:
+                        packet.stream = copies[packet.stream.index]
+                        output.mux(packet)
+        except ValueError as error:
+            raise DocumentError("recording", "unreadable", f"It cannot be copied: {error}") from error
+    return copy.getvalue()
 
 
 def write_flac(data: bytes, path: Path) -> None:
