@@ -186,3 +186,17 @@ def test_comments_never_count(pieces):
     text = b"".join(pieces)
     assert traits.scan(b"%" + text + b"\n\\input{x}").inputs == ["x"]
     assert traits.scan(b"x" + text).length <= len(text) + 1
+
+
+def test_a_loose_paper_carries_what_it_inputs_from_above_but_not_from_beyond_the_source(tmp_path):
+    files = {
+        "secret.tex": b"Secret.",
+        "source/macros.tex": b"\\input{more}",
+        "source/more.tex": b"\\def\\x{y}",
+        "source/2020/a.tex": paper("One", "\\input{../macros} \\input{../../secret}"),
+        "source/2020/b.tex": paper("Two"),
+    }
+    found = outcomes(write(tmp_path, files) / "source")
+    one, two = found["2020/a.tex"].content, found["2020/b.tex"].content
+    assert (one.name, set(one.files)) == ("2020/a.tex", {"macros.tex", "more.tex"})
+    assert (two.name, two.files) == ("b.tex", None)

@@ -109,3 +109,21 @@ def test_arxivs_snapshot_is_joined_by_id(inside, tmp_path, monkeypatch):
         "hep-lat9107001": {"arxiv_id": "hep-lat/9107001", "title": "On Lattices"},
         "hep-lat9107002": None,
     }
+
+
+def test_a_file_named_alone_gets_its_sidecars(tmp_path):
+    files = {
+        "a.txt": b"One.",
+        "a.txt.json": b'{"year": 2020}',
+        "all.jsonl.gz": gzip.compress(b'{"id": "x", "text": "Two."}'),
+        "all.csv": b"id,topic\nx,rings\n",
+        "metadata.csv": b"file,topic\na.txt,groups\n",
+    }
+    write(tmp_path, files)
+    assert properties(tmp_path / "a.txt") == {"a.txt": {"topic": "groups", "year": 2020}}
+    assert properties(tmp_path / "all.jsonl.gz") == {"x": {"topic": "rings"}}
+
+
+def test_a_json_sidecar_may_have_the_nan_that_python_writes(tmp_path):
+    write(tmp_path, {"a.txt": b"One.", "metadata.json": b'[{"file": "a.txt", "year": 2020, "price": NaN}]'})
+    assert properties(tmp_path) == {"a.txt": {"year": 2020, "price": None}}

@@ -1,6 +1,7 @@
 """Makes the entry of a bundle or a loose file."""
 
 import io
+import posixpath
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import BinaryIO
@@ -62,10 +63,12 @@ def file_entry(entry_id: str, files: list[File], volume: Volume) -> Entry:
                 properties = embedded.properties(stream, kind, log)
         if kind == media.TEX and len(head) < _SHORT and len(files) == 1 and scan(head).withdrawn:
             raise Skip("paper", "withdrawn", f"{names.base(main.path)} says that the paper was withdrawn")
-        others = packer.pack_all(files[1:], names.parent(main.path))
+        top = posixpath.commonpath([names.parent(file.path) for file in files]) if files[1:] else None
+        others = None if top is None else packer.pack_all(files[1:], top)
     except DocumentError as error:
         return failure(entry_id, error, log)
-    content = Content(data, kind, names.base(main.path), others or None)
+    name = names.base(main.path) if top is None else main.path[len(top) :].lstrip("/")
+    content = Content(data, kind, name, others or None)
     return Entry(entry_id, Outcome(log.status, content, log.text, log.messages, properties or None))
 
 

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, BinaryIO
@@ -13,12 +14,15 @@ from corpusmill.errors import DocumentError
 from corpusmill.model import Content, Outcome, Status, digest
 from corpusmill.sources import media
 from corpusmill.sources.entries import failure
+from corpusmill.sources.lenient import lenient_json
 from corpusmill.sources.model import Entry
 from corpusmill.store.archives import decompressed, unpacking
-from corpusmill.text import decode
 
 MAX_LINE = 64 << 20
 MAX_ID_LENGTH = 1000
+MAX_ARRAY = 256 << 20
+_ARRAY = re.compile(rb'\s*\[\s*\{.*?"text"\s*:', re.DOTALL | re.IGNORECASE)
+_ARRAY_HEAD = 64 << 10
 _BLOCK = 1 << 20
 _TOO_LONG = b"(too long)"
 """Stands for a line that was too long to keep."""
@@ -40,6 +44,31 @@ def starts_with_record(stream: BinaryIO) -> bool:
         return "text" in _decode_record(stream.readline(MAX_LINE).removeprefix(codecs.BOM_UTF8))
     except (msgspec.DecodeError, ValueError, RecursionError):
         return False
+
+
+def starts_with_array(stream: BinaryIO) -> bool:
+    """Whether a file looks like a JSON array of records."""
+    with unpacking():
+        return bool(_ARRAY.match(media.narrow(decompressed(stream).read(_ARRAY_HEAD))))
+
+
+def read_array(stream: BinaryIO, name: str) -> list[Entry] | None:
+    """The records of a JSON array, or None if its objects are something else."""
+    with unpacking():
+        data = decompressed(stream).read(MAX_ARRAY + 1)
+    if len(data) > MAX_ARRAY:
+        details = f"{name} is an array of over {MAX_ARRAY >> 20} MiB. Save it as JSON Lines: jq -c '.[]'"
+        raise DocumentError("json_lines", "too_long", details)
+    try:
+        records = lenient_json(data)
+    except (ValueError, RecursionError) as error:
+        raise DocumentError("json_lines", "malformed", f"{name} is not JSON: {error}") from error
+    if "text" not in map(str.lower, records[0]):
+        return None
+    return [
+        _unusual(json.dumps(record).encode(), name, partial(str, f"record-{number}"))
+        for number, record in enumerate(records, 1)
+    ]
 
 
 def read_records(stream: BinaryIO, name: str, span: tuple[int, int] | None = None) -> Iterator[Entry]:
@@ -186,10 +215,8 @@ def _lenient(line: bytes) -> dict[str, Any]:
     if line == _TOO_LONG:
         raise DocumentError("json_lines", "too_long", f"it is longer than {MAX_LINE >> 20} MiB")
     try:
-        # Python's own writer gives NaN and halves of surrogate pairs, which JSON does not allow.
-        record = json.loads(decode(line), strict=False, parse_constant=lambda _: None)
-        if isinstance(record, dict):
-            return _decode_record(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
-    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        if isinstance(record := lenient_json(line), dict):
+            return record
+    except (ValueError, RecursionError) as error:
         raise DocumentError("json_lines", "malformed", f"it is not JSON: {error}") from error
     raise DocumentError("json_lines", "malformed", "it is not a JSON object")

@@ -45,10 +45,10 @@ def bundle_item(folder: Folder, described_by: tuple[Sidecar, ...] = ()) -> Item:
     )
 
 
-def loose_item(folder: Folder, file: File, scanner: Scanner) -> Item:
+def loose_item(folder: Folder, file: File, scanner: Scanner, *, with_sidecars: bool) -> Item:
     """A file that was named alone. A TeX file still finds what it uses."""
     files = Project(folder, scanner).files_of(file) if scanner.sources([file]) else [file]
-    return Item(file.path, files)
+    return Item(file.path, files, sidecars=sidecars.beside(folder, file) if with_sidecars else ())
 
 
 def split(
@@ -58,10 +58,11 @@ def split(
     recursive: bool = True,
     tables: tuple[Sidecar, ...] = (),
     taken: frozenset[File] | set[File] = frozenset(),
+    root: Folder | None = None,
 ) -> Iterator[Item]:
     """The items of a folder that is no bundle. `taken` are files that papers further up use."""
     files = [file for file in folder.files if file not in taken]
-    project = Project(folder, scanner)
+    project = Project(folder, scanner, root)
     papers = {
         candidate.file: project.files_of(candidate.file)
         for candidate in project.candidates(scanner.sources(files))
@@ -80,7 +81,8 @@ def split(
         if not _serves_others(inner, taken) and is_bundle(inner, scanner, Origin.FOLDER):
             yield bundle_item(inner, (*tables, *found.own(inner.path)))
         elif recursive:
-            yield from split(inner, scanner, tables=(*tables, *found.own(inner.path)), taken=taken)
+            described_by = (*tables, *found.own(inner.path))
+            yield from split(inner, scanner, tables=described_by, taken=taken, root=root or folder)
         inner.forget()
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -62,7 +63,7 @@ def list_recipes(
         memory.current = scanner.known
     root = place.folder(whole=not is_file)
     if is_file:
-        items = iter([layout.loose_item(root, place.file(name), scanner)])
+        items = iter([layout.loose_item(root, place.file(name), scanner, with_sidecars=not place.remote)])
     elif is_bundle(root, scanner, origin):
         items = iter([layout.bundle_item(root)])
     else:
@@ -97,6 +98,11 @@ def _units(recipe: Recipe, filters: Filters, options: ImportSettings) -> Iterato
         encoded = msgspec.msgpack.encode(recipe)
         length = recipe.lines[1] - start if recipe.lines else size
         yield Unit(f"{key}//{start}" if start else key, digest_of(RULES, encoded, context), length, encoded)
+
+
+def forget_listings() -> None:
+    """Delete what listings have remembered, which includes the papers' titles."""
+    shutil.rmtree(settings.home() / "cache" / "listings", ignore_errors=True)
 
 
 class _Memory:

@@ -87,9 +87,10 @@ class Candidate:
 
 
 class Project:
-    def __init__(self, folder: Folder, scanner: Scanner) -> None:
+    def __init__(self, folder: Folder, scanner: Scanner, root: Folder | None = None) -> None:
+        """With the source's `root`, a path such as `../macros` is followed out of the folder."""
         self.folder = folder
-        self._scanner = scanner
+        self._scanner, self._root = scanner, root
 
     def candidates(self, sources: Iterable[File]) -> list[Candidate]:
         """The TeX files, best main file first."""
@@ -166,7 +167,7 @@ class Project:
         ]
         used = dict.fromkeys(parts)
         for file, traits in parts.items():
-            near = [*folders, names.parent(self.folder.relative(file)), ""]
+            near = [*folders, self._folder_of(file), ""]
             used.update(
                 (found, None)
                 for name in traits.graphics
@@ -185,7 +186,7 @@ class Project:
                 continue
             is_data = names.extension(file.path) in (".bib", ".bst")
             traits = parts[file] = Traits() if is_data else self._scanner.traits(file)
-            near = [home, names.parent(self.folder.relative(file)), ""]
+            near = [home, self._folder_of(file), ""]
             for name in reversed(traits.inputs):
                 waiting += self._find(name, near, _INPUT_ENDINGS)[:1]
             for name in traits.loads if with_packages else ():
@@ -196,9 +197,17 @@ class Project:
         """The files of that name in the first of the folders that has any."""
         for folder in dict.fromkeys(folders):
             path = posixpath.normpath(posixpath.join(folder, name))
-            if found := [file for ending in endings if (file := self.folder.find(path + ending))]:
+            within = self.folder
+            if self._root and path.startswith("../"):
+                within, path = self._root, posixpath.normpath(posixpath.join(self.folder.path, path))
+            if found := [file for ending in endings if (file := within.find(path + ending))]:
                 return found
         return []
+
+    def _folder_of(self, file: File) -> str:
+        if not self.folder.path or file.path.startswith(f"{self.folder.path}/"):
+            return names.parent(self.folder.relative(file))
+        return posixpath.relpath(f"/{names.parent(file.path)}", f"/{self.folder.path}")
 
     def same_work(self, one: Candidate, other: Candidate) -> bool:
         """Whether two whole documents are versions of one: they share chapters, or a title and more."""

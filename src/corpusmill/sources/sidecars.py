@@ -29,6 +29,22 @@ def inside_bundle(folder: Folder) -> list[Sidecar]:
     return [Sidecar(file, "own") for file in found if file and not file.refusal]
 
 
+def beside(folder: Folder, file: File) -> tuple[Sidecar, ...]:
+    """For a file that was named alone. Its neighbours may be anything, so only their names count."""
+    if names.extension(file.path) in _OWN_ENDINGS:
+        return ()
+    own_names = {names.folded(name) for name in _names_of(file.path)}
+    shared, own = [], []
+    for other in folder.files:
+        if other.refusal or names.extension(other.path) not in _OWN_ENDINGS:
+            continue
+        if names.folded(names.stem(other.path)) in own_names:
+            own.append(Sidecar(other, "own"))
+        elif _TABLE_NAME.fullmatch(other.path):
+            shared.append(Sidecar(other, "table"))
+    return (*shared, *sorted(own, key=lambda sidecar: len(names.stem(sidecar.file.path))))
+
+
 class Found:
     """The sidecars among a folder's loose files."""
 
@@ -78,6 +94,8 @@ class Found:
 
 def _names_of(path: str) -> list[str]:
     name = names.base(path)
+    if names.is_json_lines(name):
+        return [names.stem(names.without_archive_extension(name)), name]
     short = names.without_archive_extension(name) if names.is_archive(name) else names.stem(name)
     return [short, name] if short != name else [name]
 

@@ -6,11 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
 from corpusmill.errors import DocumentError
 from corpusmill.model import Properties
 from corpusmill.sources import names
+from corpusmill.sources.lenient import lenient_json
 from corpusmill.text import decode
 
 KEY_COLUMNS = (
@@ -72,8 +71,8 @@ def _key_column(columns: list[str]) -> str | None:
 
 def _json(path: str, data: bytes) -> Any:
     try:
-        return msgspec.json.decode(decode(data))
-    except (msgspec.DecodeError, RecursionError) as error:
+        return lenient_json(data)
+    except (ValueError, RecursionError) as error:
         raise _bad(path, str(error)) from error
 
 
