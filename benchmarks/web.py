@@ -1,4 +1,4 @@
-"""Each page and list route at many documents, beside its time at 1,000: idle, and while a run writes."""
+"""Each list route at many documents, beside its time at 1,000: idle, and while a run writes."""
 
 import argparse
 import multiprocessing
@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from itertools import cycle
@@ -23,12 +23,14 @@ from corpusmill.ledger import commits, corpora, queueing
 from corpusmill.ledger.database import open_ledger
 from corpusmill.work import Summary
 
+Fill = Callable[[str, int], None]
+
 SMALL, CLIENTS, TARGET = 1000, 50, 1.5
 _BASE = "/api/v1/corpora/made-up"
 _SEVERITY, _CATEGORY, _WHAT = (
     f"{n}={v}" for n, v in zip(("severity", "category", "what"), COMMONEST, strict=True)
 )
-# Pages have 20 rows, which both sizes can fill at every level.
+# The lists have 20 rows, which both sizes can fill at every level.
 ROUTES = (
     "/api/v1/corpora",
     "/api/v1/runs",
@@ -58,7 +60,7 @@ ROUTES = (
 
 
 @contextmanager
-def serving(home: Path, documents: int) -> Iterator[httpx.Client]:
+def serving(home: Path, documents: int, fill: Fill) -> Iterator[httpx.Client]:
     """The web application alone, since starting Prefect beside it would only be noise."""
     os.environ["CORPUSMILL_HOME"] = str(home)
     fill("made-up", documents)
@@ -96,9 +98,9 @@ def write(home: Path) -> None:
             commits.commit(change, 1, Summary(SERVICE, None, [], ids), code=0, as_of=change.number)
 
 
-def compare(small: httpx.Client, large: httpx.Client, what: str, rounds: int) -> None:
+def compare(routes: Sequence[str], small: httpx.Client, large: httpx.Client, what: str, rounds: int) -> None:
     rows = []
-    for route in ROUTES:
+    for route in routes:
         times: tuple[list[float], list[float]] = ([], [])
         for _ in range(rounds):
             for client, taken in zip((small, large), times, strict=True):
@@ -112,33 +114,33 @@ def compare(small: httpx.Client, large: httpx.Client, what: str, rounds: int) ->
     show(f"{what}, worst route", f"{many:.1f} ms", f"{few:.1f} ms at {SMALL:,}", ratio, f"at most {TARGET}")
 
 
-def crowd(client: httpx.Client) -> None:
+def crowd(routes: Sequence[str], client: httpx.Client) -> None:
     def visit(_: int) -> int:
-        return sum(not client.get(route).is_success for route in ROUTES)
+        return sum(not client.get(route).is_success for route in routes)
 
     start = time.perf_counter()
     with ThreadPoolExecutor(CLIENTS) as pool:
         errors = sum(pool.map(visit, range(CLIENTS)))
-    rate = CLIENTS * len(ROUTES) / (time.perf_counter() - start)
+    rate = CLIENTS * len(routes) / (time.perf_counter() - start)
     print(f"{CLIENTS} clients at once: {errors} errors (target: 0), {rate:.0f} requests a second")
 
 
-def main() -> None:
+def main(routes: Sequence[str] = ROUTES, fill: Fill = fill) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--documents", type=int, default=100_000, help="1000000 is the full size")
     parser.add_argument("--rounds", type=int, default=21)
     arguments = parser.parse_args()
     with scratch() as folder, ExitStack() as stack:
         homes = {folder / "small": SMALL, folder / "large": arguments.documents}
-        small, large = (stack.enter_context(serving(*pair)) for pair in homes.items())
-        compare(small, large, f"{arguments.documents:,} documents", arguments.rounds)
+        small, large = (stack.enter_context(serving(*pair, fill)) for pair in homes.items())
+        compare(routes, small, large, f"{arguments.documents:,} documents", arguments.rounds)
         for home in homes:
             writer = multiprocessing.get_context("spawn").Process(target=write, args=(home,))
             writer.start()
             stack.callback(writer.join)
             stack.callback(writer.kill)
-        compare(small, large, "while a run writes", arguments.rounds)
-        crowd(large)
+        compare(routes, small, large, "while a run writes", arguments.rounds)
+        crowd(routes, large)
 
 
 if __name__ == "__main__":

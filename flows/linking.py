@@ -59,7 +59,7 @@ class _Link:
             runs.save(connection, run_id, flow_run=str(self._flow_run))
             earlier = runs.recent(connection, self._session.corpus.id, before=run_id, limit=5)
         for run in earlier:
-            if run.flow_run and run.state != runs.COMPLETED:
+            if run.flow_run and run.state not in (runs.COMPLETED, runs.RUNNING):
                 with suppress(*_UNHEARD):
                     state = self._client.read_flow_run(UUID(run.flow_run)).state
                     if state and not state.is_final():

@@ -9,6 +9,7 @@ from corpusmill.errors import UsageError
 from corpusmill.flows import executing
 from corpusmill.flows.request import Request
 from corpusmill.flows.requeueing import queue_rerun, services_to_rerun
+from corpusmill.model import IMPORT
 
 Severity = Literal["all", "fatal", "error", "warning", "info", "ok", "blocked", "skipped"]
 
@@ -41,6 +42,7 @@ def rerun(
         raise UsageError("A what needs its category, and a category its severity.")
     services = tuple(services_to_rerun(corpus, service))
     queue_rerun(corpus, service, *filter(None, levels), entries=entries)
+    reads = service == IMPORT
     executing.execute(
-        Request(source=corpus, kind="rerun", services=services, read_source=False, workers=workers)
+        Request(source=corpus, kind="rerun", services=services, read_source=reads, workers=workers)
     )

@@ -5,6 +5,7 @@ import zipfile
 import psutil
 
 from corpusmill.api import background
+from corpusmill.errors import UnavailableError
 from corpusmill.ledger import jobs, runs
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.locks import corpus_lock
@@ -122,6 +123,21 @@ def test_a_job_whose_process_is_killed_has_crashed(notes, api, prefect):
 
     eventually(job_processes)[0].kill()
     assert ended(client, answer)["state"] == "crashed"
+
+
+def test_a_waiting_run_outlasts_a_ledger_that_is_away(notes, api, monkeypatch):
+    client, looks = api("developer"), []
+
+    def away():
+        looks.append(1)
+        raise UnavailableError("The ledger is away.")
+
+    with monkeypatch.context() as patch, corpus_lock(open_ledger(), "notes"):
+        answer = client.post("/corpora/notes/check")
+        patch.setattr(background, "open_ledger", away)
+        eventually(lambda: len(looks) > 3)
+        patch.undo()
+    assert ended(client, answer)["state"] == "completed"
 
 
 def test_no_run_stays_running_after_its_process_or_server_has_gone(notes, api):

@@ -25,6 +25,7 @@ CHECKS = [
 # With these, a generated request gets past "not found" and into the code.
 KNOWN = {"corpus": "notes", "service": "upper", "entry": "a.txt"}
 
+schemathesis.serializer.alias("application/sparql-query", "text/plain")
 schema = schemathesis.openapi.from_dict(create_app().openapi())
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from corpusmill.api.permissions import User
 from corpusmill.api.runs import Run, get_run
 from corpusmill.api.serve_settings import ServeSettings
-from corpusmill.errors import CorpusmillError, NotFoundError
+from corpusmill.errors import CorpusmillError, NotFoundError, UnavailableError
 from corpusmill.flows.at_work import GRACE_SECONDS, at_work
 from corpusmill.ledger import jobs, runs
 from corpusmill.ledger.database import open_ledger
@@ -34,9 +34,9 @@ class BusyError(CorpusmillError):
 
 
 class _Job:
-    def __init__(self, run_id: int, corpus: str | None, work: Work, held: ExitStack) -> None:
+    def __init__(self, run_id: int, corpus: str | None, work: Work, slots: int, held: ExitStack) -> None:
         """`corpus` is the one that it writes to. `held` is closed when it has ended."""
-        self._held = held
+        self._held, self._slots = held, slots
         self.run_id, self.corpus, self._message = run_id, corpus, pickle.dumps((run_id, work))
         self.running = False
         self.stopping = threading.Event()
@@ -56,20 +56,33 @@ class _Job:
             with _changed:
                 _jobs.remove(self)
                 _changed.notify_all()
-            with self._held, open_ledger().writing() as connection:
-                jobs.end(connection, self.run_id, *ending)
+            with self._held:
+                self._record(*ending)
+
+    def _record(self, state: str, error: str | None) -> None:
+        """It outwaits a ledger that is away, or the run would stay `running`."""
+        while True:
+            with suppress(UnavailableError), open_ledger().writing() as connection:
+                return jobs.end(connection, self.run_id, state, error)
+            if self.stopping.wait(_LOOK_SECONDS):
+                return None
 
     def _is_cancelled(self) -> bool:
-        with open_ledger().reading() as connection, suppress(NotFoundError):
-            return self.stopping.is_set() or runs.get(connection, self.run_id).cancel_requested
-        return True
+        try:
+            with open_ledger().reading() as connection:
+                return self.stopping.is_set() or runs.get(connection, self.run_id).cancel_requested
+        except NotFoundError:
+            return True
+        except UnavailableError:
+            return self.stopping.is_set()
 
     def _take_turn(self) -> bool:
         """A corpus's jobs go one at a time, in order, and after any run that something else started."""
         with _changed:
             is_next = not self.corpus or next(job for job in _jobs if job.corpus == self.corpus) is self
-            if is_next and sum(job.running for job in _jobs) < ServeSettings.load().runs:
-                self.running = not (self.corpus and is_locked(open_ledger(), self.corpus))
+            if is_next and sum(job.running for job in _jobs) < self._slots:
+                with suppress(UnavailableError):
+                    self.running = not (self.corpus and is_locked(open_ledger(), self.corpus))
         return self.running
 
     def _perform(self) -> None:
@@ -101,10 +114,11 @@ def start(kind: str, corpus: str, user: User, work: Work) -> Run:
     with _changed, ExitStack() as stack:
         if len(_jobs) >= MAX_UNFINISHED:
             raise BusyError(f"{MAX_UNFINISHED} runs are waiting already. Try again when some are done.")
+        slots = ServeSettings.load().runs
         stack.enter_context(at_work())
         with open_ledger().writing() as connection:
             run_id = jobs.reserve(connection, kind, corpus, user.name)
-        job = _Job(run_id, None if kind == runs.EXPORT else corpus, work, stack.pop_all())
+        job = _Job(run_id, None if kind == runs.EXPORT else corpus, work, slots, stack.pop_all())
         _jobs.append(job)
     job.thread.start()
     return get_run(job.run_id)

@@ -38,7 +38,8 @@ def delivery(user: User, export: Export, destination: str | None) -> background.
 def results_delivery(user: User, service: str, destination: str | None, **arguments: Any) -> background.Work:
     """The arguments are those of `exports.export`."""
     formats.format_named(arguments.get("format"), destination or "")
-    return delivery(user, partial(exports.export, service=service, **arguments), destination)
+    export = partial(exports.export, service=service, remember=destination is not None, **arguments)
+    return delivery(user, export, destination)
 
 
 def start_export(

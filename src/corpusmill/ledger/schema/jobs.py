@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Double, Table
 
-from corpusmill.ledger.schema.base import KEPT, Json, LongText, Name, Word, metadata
+from corpusmill.ledger.schema.base import Json, LongText, Name, Word, metadata
 
 # A job can begin before its corpus exists, and go on after its flow, so it has a state of its own.
 jobs = Table(
@@ -15,7 +15,6 @@ jobs = Table(
     Column("user_name", Name, nullable=False),
     Column("server", Name, nullable=False),
     Column("result", Json),
-    info=KEPT,
 )
 
 pipelines = Table(

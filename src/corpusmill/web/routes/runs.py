@@ -19,6 +19,8 @@ router = APIRouter(prefix="/runs", tags=["runs"])
 
 Level = Literal["trace", "debug", "info", "warn", "error", "critical"]
 
+_FIELDS = {"event": {"enum": ["run", "event", "end"]}, "data": {"type": "string"}, "id": {"type": "string"}}
+_EVENTS = {"content": {"text/event-stream": {"schema": {"type": "object", "properties": _FIELDS}}}}
 _LOOK_SECONDS = 0.5
 # A proxy drops a connection that stays silent.
 _LOOKS_PER_SIGN_OF_LIFE = 30
@@ -66,7 +68,7 @@ def list_events(
     return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
 
 
-@router.get("/{id}/stream", response_class=EventStream, status_code=200)
+@router.get("/{id}/stream", response_class=EventStream, responses={200: _EVENTS})
 def follow_run(
     request: Request,
     _: Annotator,
