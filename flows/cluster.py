@@ -1,6 +1,7 @@
 """The Dask cluster of a flow: one inside this process, a running one, or one that it starts."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -18,6 +19,7 @@ from corpusmill.flows.cluster_settings import ClusterSettings
 from corpusmill.flows.prefect_server import LOOPBACK
 from corpusmill.flows.roster import Roster
 from corpusmill.flows.session import Session
+from corpusmill.service import Service
 from corpusmill.settings import RunSettings
 
 _LOCAL_CONFIG = {
@@ -37,6 +39,8 @@ class Cluster:
         """Only an outside cluster has a roster, and only an adaptive one `most_workers`."""
         self.client, self._roster, self._most_workers = client, roster, most_workers
         self._own_workers = {} if roster else scheduler.workers_of(client)
+        self._needy: list[Service] = []
+        self._patience, self._equipped = 0.0, time.monotonic()
 
     @property
     def workers(self) -> list[dict[str, Any]]:
@@ -54,6 +58,27 @@ class Cluster:
             if last and self.client.status == "running":
                 self._roster.renew()
             self._roster.check()
+            self._check_needs()
+
+    def require(self, needy: list[Service], patience: float) -> None:
+        """Workers must have these services' resources now, and never lack them for longer than that."""
+        self._needy = needy
+        self._check_needs()
+        self._patience = patience
+
+    def _check_needs(self) -> None:
+        """Dask would keep such a service's tasks waiting for ever."""
+        offers = [worker["resources"] for worker in self.workers]
+        for service in self._needy:
+            if not any(
+                all(offer.get(n, 0) >= amount for n, amount in service.needs.items()) for offer in offers
+            ):
+                if time.monotonic() - self._equipped < self._patience:
+                    return
+                raise UnavailableError(
+                    f"{service.name} needs the Dask resources {service.needs}; no worker has them."
+                )
+        self._equipped = time.monotonic()
 
 
 class _ReadySettings(SettingsContext):
@@ -79,9 +104,8 @@ def attached(session: Session) -> Iterator[Cluster]:
             own = stack.enter_context(_configured(session, settings) if outside else _local(session))
             address, security = own.scheduler_address, own.security
         with scheduler.connecting(address):
-            client = PrefectDaskClient(
-                address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False
-            )
+            connect: Any = PrefectDaskClient
+            client = connect(address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False)
         stack.callback(client.close)
         # Left to itself, the runner would prefer any client that the user's own program has open.
         context.task_runner._client = client
@@ -91,7 +115,11 @@ def attached(session: Session) -> Iterator[Cluster]:
         if roster:
             stack.enter_context(roster.kept())
         cluster = Cluster(client, roster, most_workers)
-        _check_needs(session, cluster)
+        needy = [service for service in session.services.values() if service.needs]
+        if needy and not session.has_unread:
+            unfinished = session.unfinished()
+            needy = [service for service in needy if service.name in unfinished]
+        cluster.require(needy, settings.patience)
         yield cluster
 
 
@@ -149,15 +177,3 @@ def _configured(session: Session, settings: ClusterSettings) -> Iterator[Any]:
         else:
             cluster.scale(session.request.workers or max(settings.minimum_workers, len(cluster.plan)))
         yield cluster
-
-
-def _check_needs(session: Session, cluster: Cluster) -> None:
-    """Dask would keep such a service's tasks waiting for ever."""
-    offers = [worker["resources"] for worker in cluster.workers]
-    needy = [service for service in session.services.values() if service.needs]
-    for service in needy:
-        met = any(all(offer.get(name, 0) >= n for name, n in service.needs.items()) for offer in offers)
-        if not met and (session.has_unread or service.name in session.unfinished()):
-            raise UnavailableError(
-                f"{service.name} needs the Dask resources {service.needs}; no worker has them."
-            )

@@ -14,7 +14,7 @@ from corpusmill.ledger import corpora, reports, resettling, resources, runs, tra
 from corpusmill.ledger.corpora import Corpus
 from corpusmill.ledger.database import ConnectionLostError, Ledger, open_ledger
 from corpusmill.ledger.locks import Lock, corpus_lock
-from corpusmill.log import Level
+from corpusmill.log import Level, printable
 from corpusmill.model import IMPORT, Status
 from corpusmill.registry import Registry
 from corpusmill.service import Service
@@ -24,6 +24,7 @@ from corpusmill.streams import brokers
 from corpusmill.tasks import crews
 
 _RETAKE_SECONDS = 2.0
+_MESSAGE_LENGTH = 10_000
 
 
 class Watcher:
@@ -73,7 +74,7 @@ class Session:
         return self._run_id
 
     def event(self, level: Level, message: str, sender: str = "flow") -> None:
-        run_id = self.run_id
+        run_id, message = self.run_id, printable(message, _MESSAGE_LENGTH)
         with self.ledger.writing() as connection:
             runs.add_events(connection, self.corpus.id, run_id, sender, [(time.time(), level, message)])
 
@@ -184,7 +185,13 @@ class Session:
             with self.ledger.writing() as connection:
                 statuses = reports.overview(connection, self.corpus.id)
                 ending = {"finished": time.time(), "progress": self.steps, "statuses": statuses}
-                runs.save(connection, self._run_id, state=state, error=error, **ending)
+                runs.save(
+                    connection,
+                    self._run_id,
+                    state=state,
+                    error=error and printable(error, _MESSAGE_LENGTH),
+                    **ending,
+                )
 
 
 @contextmanager

@@ -8,13 +8,15 @@ from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
 import corpusmill
-from corpusmill.api import review, timings
-from corpusmill.errors import LockedError
+from corpusmill.api import review, runs, timings
+from corpusmill.errors import LockedError, UnavailableError
+from corpusmill.flows.request import Request
+from corpusmill.flows.session import open_session
 from corpusmill.ledger import corpora
 from corpusmill.ledger.database import Ledger, open_ledger
 from corpusmill.ledger.locks import corpus_lock, is_locked
 from support.corpora import SAMPLE_SERVICES, counts
-from support.labelling import configure
+from support.labelling import Shelf, configure
 from support.ledger_machine import LedgerMachine
 
 pytestmark = pytest.mark.usefixtures("ledger_url")
@@ -66,6 +68,21 @@ def test_processes_can_start_on_a_new_ledger_together(ledger_url):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(Ledger, [ledger_url] * 3))
     assert corpusmill.list_corpora() == []
+
+
+def test_a_partition_may_be_larger_than_the_servers_largest_statement():
+    shelf = Shelf()
+    shelf.add_all({f"entry{n}": ("text", {"abstract": "x" * 60_000}) for n in range(300)})
+    assert shelf.value("entry299", "abstract") == ("x" * 60_000, "source")
+
+
+def test_a_fault_is_recorded_whatever_its_text():
+    Shelf()
+    request = Request(source="papers", services=(), read_source=False)
+    with pytest.raises(UnavailableError), open_session(request) as session:
+        session.fail("step", "It said \0 and \udcff.")
+        session.stop_if_failed()
+    assert runs.list_runs("papers")[0].error.startswith("step: It said  and .")
 
 
 def test_a_corpus_from_import_to_removal(prefect, tmp_path, cli):
