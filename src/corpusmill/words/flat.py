@@ -68,7 +68,7 @@ _BY_CLASS = {
         _NOTE: "ltx_note",
         _LABEL: "footnote-back footnote-ref header-section-number ltx_ERROR ltx_note_mark ltx_note_type "
         "ltx_tag",
-        _OPAQUE: "ltx_listing ltx_sentence ltx_word",
+        _OPAQUE: "ltx_listing ltx_TOC ltx_sentence ltx_word",
     }.items()
     for name in names.split()
 }
@@ -111,6 +111,8 @@ def flatten(xhtml: str, note: Callable[[str], str]) -> tuple[str, list[str]]:
         elif name:
             classes = _CLASS.search(piece)
             stand_in = role = _role(name, classes[1] if classes else "")
+            if role == _LABEL and unclosed and (unclosed[-1][0], name) == ("dt", "span"):
+                stand_in = role = OPEN  # A description's term is the author's own text.
             empty = piece[-2] == "/"
             if role in (FORMULA, _NOTE, _LABEL, _OPAQUE, LINE_BREAK):
                 stand_in = _whole(role, piece)

@@ -113,7 +113,7 @@ def _reference(item: Element) -> Annotation:
     searched = " ".join([text, *(unquote(link.get("href", "")) for link in item.iter("{*}a"))])
     doi, arxiv = _DOI.search(searched), _ARXIV.search(searched)
     return {
-        "label": text_of(label) if label is not None else None,
+        "label": (text_of(label) or None) if label is not None else None,
         "text": text,
         "doi": _without_stray_bracket(doi[0]).lower() if doi else None,
         "arxiv": arxiv[1] or arxiv[2] if arxiv else None,
