@@ -10,7 +10,7 @@ from corpusmill.errors import NotFoundError, UsageError
 from corpusmill.flows.request import Request
 from corpusmill.ledger import corpora
 from corpusmill.sources.model import Filters
-from corpusmill.store.filesystems import normalise
+from corpusmill.store.filesystems import is_local, local_path, normalise
 
 _ENDINGS = re.compile(r"(\.(tar|jsonl|ndjson|json))?(\.(gz|tgz|zst|zstd|bz2|xz|zip))?$", re.IGNORECASE)
 _NAME = re.compile(r"[^\x00-\x1f\x7f/\\\ud800-\udfff]{1,200}")
@@ -37,6 +37,8 @@ def target_of(connection: Connection, request: Request) -> Target:
         raise NotFoundError(f"{source!r} is no file, folder or corpus.{hint}")
     url = normalise(source)
     name = request.name or _name_for(connection, url, request)
+    if is_local(url) and not Path(local_path(url)).exists() and not corpora.find(connection, name):
+        raise NotFoundError(f"{local_path(url)} does not exist.")
     if not _NAME.fullmatch(name) or name != name.strip() or name in (".", ".."):
         raise UsageError(f"{name!r} cannot name a corpus. Give another with --name, without slashes.")
     return Target(name, url)

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from corpusmill import lineup
-from corpusmill.errors import UsageError
-from corpusmill.ledger import corpora, queueing, tracks
+from corpusmill.ledger import corpora, imports, queueing, reports, selections, tracks
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.documents import document_id
+from corpusmill.ledger.locks import corpus_lock
 from corpusmill.ledger.naming import path_of, track_of
-from corpusmill.model import IMPORT
+from corpusmill.model import IMPORT, Status
 from corpusmill.registry import Registry
 
 
 def queue_rerun(corpus: str, service: str, *levels: str, entries: Sequence[str] = ()) -> int:
     """Queue a report's selection, or those entries, and the dependent results. Returns how many documents.
 
-    It needs no lock: a run that is under way takes them up.
+    Only the import needs the lock. A run that is under way takes up the results of other services.
     """
     ledger = open_ledger()
     with ledger.reading() as connection:
@@ -24,12 +24,29 @@ def queue_rerun(corpus: str, service: str, *levels: str, entries: Sequence[str] 
         path = path_of(levels)
         ids = [document_id(connection, found, entry) for entry in entries]
     if track.service == IMPORT:
-        raise UsageError(f"`corpusmill run {corpus}` imports what has changed; --overwrite starts afresh.")
+        with corpus_lock(ledger, found.name), ledger.changing(found.id) as change:
+            pages = [ids] if entries else list(selections.scan(change.connection, track, path))
+            readers = tracks.tracks_of(change.connection, found.id).keys() - {IMPORT}
+            for page in pages:
+                imports.read_again(change, page)
+                queueing.queue(change, readers, page, rerun=True)
+            return sum(map(len, pages))
     with ledger.changing(found.id) as change:
         if not entries:
             return queueing.queue_selection(change, track, path, rerun=True)
         queueing.queue(change, [track.service], ids, rerun=True)
         return len(ids)
+
+
+def count_queued(corpus: str, service: str) -> int:
+    """How many results of the service wait, counting those that a change to a service has made stale."""
+    ledger = open_ledger()
+    with ledger.reading() as connection:
+        found = corpora.get(connection, corpus)
+        name = track_of(connection, found, service).service
+    lineup.align_others(ledger, found.id, Registry())
+    with ledger.reading() as connection:
+        return reports.overview(connection, found.id)[name][Status.QUEUED]
 
 
 def services_to_rerun(corpus: str, service: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from corpusmill.errors import CorpusmillError
@@ -10,6 +11,7 @@ from corpusmill.ledger.corpora import Source
 from corpusmill.ledger.database import Change
 from corpusmill.settings import home
 from corpusmill.sources.model import Filters, Unit
+from corpusmill.sources.purging import discreet_key
 
 MOST_NEEDS_AT_LEAST = 5
 """Removing fewer documents than this never needs confirmation."""
@@ -37,6 +39,11 @@ def list_source(url: str, filters: Filters, exclude: list[str]) -> list[Unit]:
 
 def compare(change: Change, listings: dict[Source, list[Unit]]) -> list[Survey]:
     """Retire the units that changed or, by a complete listing, are gone."""
+    if purged := imports.purged_ids(change.connection, change.corpus_id):
+        listings = {
+            source: [replace(unit, key=discreet_key(unit.key, purged)) for unit in listed]
+            for source, listed in listings.items()
+        }
     retiring = []
     for source, listed in listings.items():
         stamps = {unit.key: unit.stamp for unit in listed}

@@ -3,6 +3,7 @@
 import pkgutil
 import re
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from importlib import import_module, metadata
@@ -159,9 +160,11 @@ def _find(known: Mapping[str, Service], name: str) -> Service:
     for service in known.values():
         if identifier(name) in (service.id, identifier(service.name)):
             return service
+    alike = " or ".join(get_close_matches(name, known))
+    hint = f" Did you mean {alike}?" if alike else ""
     raise NotFoundError(
-        f"No service is named {name!r}. There are: {', '.join(sorted(known))}. "
-        "Register your own with `corpusmill service add FILE`."
+        f"No service is named {name!r}.{hint} `corpusmill service list` lists them, and "
+        "`corpusmill service add FILE` registers your own."
     )
 
 

@@ -128,3 +128,13 @@ def test_purge_leaves_no_trace_and_the_document_does_not_return(tmp_path, home, 
                 else path.read_bytes()
             )
             assert b"xyzzy" not in data.lower(), path
+            assert b"private" not in data, path
+    assert cli.json("run", source)["run"] is None
+
+
+def test_a_rerun_of_the_import_reads_the_files_again(tmp_path, cli, services):
+    cli("run", write_files(tmp_path / "notes", {"a.txt": "One.", "b.txt": "Two."}), "--service", "upper")
+    report = cli.json("rerun", "notes", "import", "--entry", "a.txt")
+    assert (report["queued"], report["services"]) == (1, {"import": counts(ok=2), "upper": counts(ok=2)})
+    progress = cli.json("runs", "notes")["rows"][0]["progress"]
+    assert {step: counted["done"] for step, counted in progress.items()} == {"import": 1, "upper": 1}

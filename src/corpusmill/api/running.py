@@ -8,7 +8,7 @@ from corpusmill.api import reports
 from corpusmill.errors import CorpusmillError, LockedError
 from corpusmill.flows import run_outputs
 from corpusmill.flows.request import Request
-from corpusmill.flows.requeueing import queue_rerun, services_to_rerun
+from corpusmill.flows.requeueing import count_queued, queue_rerun, services_to_rerun
 from corpusmill.flows.session import Watcher, open_session
 from corpusmill.ledger import corpora, runs
 from corpusmill.ledger.database import open_ledger
@@ -96,7 +96,7 @@ def rerun(
         source=corpus,
         kind="rerun",
         services=tuple(services_to_rerun(corpus, service)),
-        read_source=False,
+        read_source=service == IMPORT,
         workers=workers,
         scheduler=scheduler,
         timeout=timeout,
@@ -106,6 +106,8 @@ def rerun(
     queued = queue_rerun(corpus, service, *levels, entries=entries)
     watcher = watcher or Watcher()
     watcher.notice(f"Queued {queued:,} documents for {', '.join(request.services or ())}.")
+    if (others := count_queued(corpus, service) - queued) > 0:
+        watcher.notice(f"{others:,} more are run too: they were waiting, or the service has changed.")
     try:
         return {**perform(request, watcher), "queued": queued}
     except LockedError:

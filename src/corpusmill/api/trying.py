@@ -1,5 +1,8 @@
 """Run a service on files at once, with no ledger, Prefect or Dask."""
 
+import os
+import posixpath
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from os import PathLike, fspath
@@ -8,12 +11,14 @@ from typing import Any
 import msgspec
 
 from corpusmill import assignments
-from corpusmill.errors import UsageError
+from corpusmill.errors import NotFoundError, UsageError
 from corpusmill.model import IMPORT
 from corpusmill.providers import provider_class
 from corpusmill.registry import Registry
 from corpusmill.settings import parse_size
+from corpusmill.sources import names
 from corpusmill.sources.model import Entry
+from corpusmill.store.filesystems import is_local, local_path, normalise
 from corpusmill.supervision.chain import InHand, run_in_hand
 from corpusmill.supervision.crew import Crew
 
@@ -23,9 +28,27 @@ _BATCH_ENTRIES = 256
 
 def try_service(service: str, *paths: str | PathLike[str], **arguments: Any) -> Iterator[InHand]:
     """Try it on files, archives and folders. It takes the arguments of `try_entries`."""
+    urls = [normalise(fspath(path)) for path in paths]
+    for url in urls:
+        if is_local(url) and not os.path.exists(local_path(url)):
+            raise NotFoundError(f"{local_path(url)} does not exist.")
+    return try_entries(service, _distinct_entries(urls), **arguments)
+
+
+def _distinct_entries(urls: list[str]) -> Iterator[Entry]:
+    """Paths that end alike, as in `*/main.tex`, lend their folders to the ids. Other repeats get a number."""
     from corpusmill.sources.reading import read_path
 
-    return try_entries(service, (entry for path in paths for entry in read_path(fspath(path))), **arguments)
+    endings = Counter(map(names.base, urls))
+    common = posixpath.commonpath([f"/{names.parent(url)}" for url in urls] or ["/"])
+    seen: Counter[str] = Counter()
+    for url in urls:
+        folder = names.parent(posixpath.relpath(f"/{url}", common)) if endings[names.base(url)] > 1 else ""
+        for entry in read_path(url):
+            id = names.join(folder, entry.id)
+            seen[id] += 1
+            entry.id = id if seen[id] == 1 else f"{id}~{seen[id]}"
+            yield entry
 
 
 def try_entries(

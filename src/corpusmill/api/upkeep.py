@@ -18,6 +18,7 @@ from corpusmill.ledger import rollback as ledger_rollback
 from corpusmill.ledger.documents import document_id
 from corpusmill.ledger.tracks import Track
 from corpusmill.model import IMPORT, Status
+from corpusmill.sources.listing import forget_listings
 from corpusmill.store import places
 from corpusmill.store.packs import DamagedPackError, PackReader
 
@@ -159,6 +160,7 @@ def purge(corpus: str, entry: str, *, watcher: Watcher | None = None) -> dict[st
         for name in all_tracks:
             cache.clear(name)
         shutil.rmtree(places.index_folder(session.corpus.uid), ignore_errors=True)
+        forget_listings()
         forget_outside(corpus)
         repairs.scrub(ledger)
     _merge_again(session)

@@ -1,5 +1,6 @@
 """The flags that say how a source is read, which `run` and `import` share."""
 
+import os
 import sys
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -63,6 +64,8 @@ class Reader:
             "add": self.add,
             "filters": self.filters(),
         }
+        if not (self.name or self.add or self.overwrite):
+            _note_namesake(source)
         try:
             with watching() as watcher:
                 result = run(source, allow_removal=self.yes, watcher=watcher, **arguments)
@@ -75,6 +78,21 @@ class Reader:
             with watching() as watcher:
                 result = run(source, allow_removal=True, watcher=watcher, **arguments)
         print_run(result, json=json)
+
+
+def _note_namesake(source: str) -> None:
+    """A corpus's name outranks a file or folder of that name."""
+    if "/" in source or not os.path.exists(source):
+        return
+    from corpusmill.api.corpora import list_corpora
+    from corpusmill.store.filesystems import normalise
+
+    for corpus in list_corpora():
+        if corpus["name"] == source and normalise(source) not in corpus["sources"]:
+            note(
+                f"{source} means the corpus from {', '.join(corpus['sources'])}. "
+                f"For the one in this folder: ./{source} --name ANOTHER"
+            )
 
 
 @Parameter(name="*", group="Output")

@@ -20,17 +20,29 @@ def print_run(result: dict[str, Any], *, json: bool) -> None:
 
 
 def print_overview(corpus: str, report: dict[str, Any]) -> None:
+    print_statuses(corpus, report)
+    print_next_step(corpus, report)
+
+
+def print_statuses(corpus: str, report: dict[str, Any]) -> None:
     services = report["services"]
     print(f"{corpus}: {report['documents']:,} document{'' if report['documents'] == 1 else 's'}\n")
     print_table(["service", *_COLUMNS], [[name, *(c[s] for s in _COLUMNS)] for name, c in services.items()])
+
+
+def print_next_step(corpus: str, report: dict[str, Any]) -> None:
+    services = report["services"]
     for severity in (*_WORST_FIRST[:2], Status.QUEUED.value, *_WORST_FIRST[2:]):
         for name, counts in services.items():
             if counts[severity] and severity == Status.QUEUED:
                 return print_next("run", corpus, "--service", name, why="to run what is queued")
             if counts[severity]:
                 return print_next("report", corpus, name, severity, why="to see why")
-    if others := [name for name in services if name != IMPORT]:
-        return print_next("export", corpus, others[0], "out", why="to write the results as files")
+    others = [name for name in services if name != IMPORT]
+    if done := [name for name in others if services[name]["ok"]]:
+        return print_next("export", corpus, done[0], "out", why="to write the results as files")
+    if others:
+        return print_next("report", corpus, others[0], "skipped", why="to see why nothing applied")
     return print_next("run", corpus, why="to run its services")
 
 
@@ -58,6 +70,5 @@ def print_level(
     if path == (Status.OK,):
         return print_next("show", corpus, service, names[0])
     print_next("show", corpus, service, names[0], "--log", why="to read a log")
-    if service != IMPORT:
-        print_next("rerun", *here, why="once it is fixed")
-    return None
+    fixed = ("run", corpus) if service == IMPORT else ("rerun", *here)
+    return print_next(*fixed, why="once it is fixed")

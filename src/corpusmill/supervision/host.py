@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
 from importlib import import_module
+from itertools import dropwhile
 from typing import Any
 
 import msgspec
@@ -146,9 +147,14 @@ def _log_failure(doc: Document, error: BaseException) -> Status:
     elif isinstance(error, MemoryError):
         doc.fatal("memory", "limit", "It asked for more memory than there is.")
     else:
-        frames = "".join(traceback.format_tb(error.__traceback__, limit=-_TRACEBACK_FRAMES))
+        called = dropwhile(_only_calls_the_service, traceback.extract_tb(error.__traceback__))
+        frames = "".join(traceback.format_list(list(called)[-_TRACEBACK_FRAMES:]))
         doc.fatal("exception", type(error).__name__, f"{str(error)[:800]}\n{frames}")
     return Status.FATAL
+
+
+def _only_calls_the_service(frame: traceback.FrameSummary) -> bool:
+    return frame.filename.endswith(("supervision/host.py", "providers/base.py", "providers/python.py"))
 
 
 def _redacted(outcome: Outcome, redact: Callable[[str], str]) -> Outcome:

@@ -24,7 +24,7 @@ def command(
     from corpusmill.api.enriching import enrich
     from corpusmill.api.review import review_queue
     from corpusmill.cli.progress import watching
-    from corpusmill.cli.reporting import print_overview
+    from corpusmill.cli.reporting import print_next_step, print_statuses
 
     with watching() as watcher:
         result = enrich(corpus, service, retry=retry, workers=workers, scheduler=scheduler, watcher=watcher)
@@ -37,8 +37,10 @@ def command(
         columns = ("stream", "records", "processor", "lag", "failed")
         print_table(columns, [[row[column] for column in columns] for row in rows])
         print()
-    print_overview(corpus, result)
+    print_statuses(corpus, result)
     if failing := [row["processor"] for row in rows if row["failed"]]:
         print_next("stream", "tail", corpus, f"{failing[0]}.failed", why="to see why records failed")
     elif waiting := review_queue(corpus, limit=1)["total"]:
         print_next("property", "review", corpus, why=f"to review {waiting:,} suggestions")
+    else:
+        print_next_step(corpus, result)

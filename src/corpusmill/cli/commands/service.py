@@ -10,11 +10,14 @@ command = App(help="Register services, and switch them on and off for a corpus."
 
 
 def _print_registered(services: list[Service], *, json: bool) -> None:
+    from corpusmill.registry import installed
+
     if json:
         print_json({"rows": [{"name": s.name, "version": s.version, "id": s.id} for s in services]})
         return
     for service in services:
-        print(f"Registered the {service.kind} {service.name} {service.version}, on {service.input}.")
+        instead = " It takes the place of the built-in one." if service.name in installed() else ""
+        print(f"Registered the {service.kind} {service.name} {service.version}, on {service.input}.{instead}")
     print_next("run", "SOURCE", "--service", services[-1].name)
 
 

@@ -32,6 +32,7 @@ def command(
     if not paths:
         raise UsageError("Name at least one file or folder to try it on.")
     options, names, rows = parse_options(option), OutputNames(), []
+    separator = b""
     for tried in try_service(
         service, *paths, options=options, timeout=timeout, memory=memory, show_output=True
     ):
@@ -48,8 +49,10 @@ def command(
             continue
         note(f"{log}{tried.entry}: {outcome.status}")
         if doc and not out:
-            sys.stdout.buffer.write(
-                doc.data if doc.data.endswith(b"\n") or len(paths) == 1 else doc.data + b"\n"
-            )
+            sys.stdout.buffer.write(separator + doc.data)
+            sys.stdout.buffer.flush()
+            separator = b"" if doc.data.endswith(b"\n") else b"\n"
+    if separator and sys.stdout.isatty():
+        print()
     if json:
         print_json({"rows": rows})
