@@ -127,3 +127,27 @@ def test_a_file_named_alone_gets_its_sidecars(tmp_path):
 def test_a_json_sidecar_may_have_the_nan_that_python_writes(tmp_path):
     write(tmp_path, {"a.txt": b"One.", "metadata.json": b'[{"file": "a.txt", "year": 2020, "price": NaN}]'})
     assert properties(tmp_path) == {"a.txt": {"year": 2020, "price": None}}
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "expected"),
+    [
+        ("metadata.csv", "id,file,topic\n1,a.txt,x", {"id": "1", "topic": "x"}),
+        ("labels.csv", "id,file,topic\n1,a.txt,x", {"id": "1", "topic": "x"}),
+        ("metadata.csv", "file,topic\nnotes/a.txt,x", {"topic": "x"}),
+        ("metadata.csv", "file,topic\nC:\\Users\\me\\Notes\\a.txt,x", {"topic": "x"}),
+        ("metadata.csv", "file,topic\nother/a.txt,x", None),
+        ("metadata.csv", "file,tag,tag\na.txt,x,y\na.txt,y,z", {"tag": ["x", "y", "z"]}),
+        ("metadata.jsonl", '{"file_name": "a.txt", "text": "x"}\n', {"text": "x"}),
+    ],
+)
+def test_other_ways_to_lay_out_a_table(name, table, expected, tmp_path):
+    found = outcomes(write(tmp_path / "notes", {"a.txt": b"One.", name: table.encode()}))
+    assert {id: outcome.properties for id, outcome in found.items()} == {"a.txt": expected}
+
+
+@pytest.mark.parametrize("rows", ["a.txt,Rings, fields,2020", 'a.txt,"Rings,2020\nb.txt,Fields,2021'])
+def test_a_row_whose_cells_have_shifted_is_named_and_not_believed(rows, tmp_path):
+    write(tmp_path, {"a.txt": b"One.", "metadata.csv": f"file,title,year\n{rows}\n".encode()})
+    outcome = outcomes(tmp_path)["a.txt"]
+    assert (outcome.properties, "metadata.csv: row 2" in outcome.log) == (None, True)

@@ -103,7 +103,7 @@ def _table(file: File, volume: Volume) -> Lookup:
             if len(_tables) >= _TABLES_KEPT:
                 del _tables[next(iter(_tables))]
             try:
-                _tables[key] = _index(file, read(volume, file))
+                _tables[key] = _index(file, read(volume, file), _folder_name(file, volume))
             except DocumentError as error:
                 _tables[key] = error
         found = _tables[key]
@@ -112,10 +112,21 @@ def _table(file: File, volume: Volume) -> Lookup:
     return found
 
 
-def _index(file: File, data: bytes) -> Lookup:
-    """A row may name its document in another letter case, without the extension, or as `foo/foo.tex`."""
+def _folder_name(file: File, volume: Volume) -> str:
+    return names.base(names.parent(file.path) or names.parent(volume.locate(file)[0]))
+
+
+def _index(file: File, data: bytes, folder: str) -> Lookup:
+    """A row may name its document in another letter case, without the extension, or as `foo/foo.tex`.
+
+    Its path may also start anywhere above `folder`, the name of the table's own.
+    """
     exact = tables.parse(file.path, data)
     loose = {names.folded(name): row for name, row in exact.items()}
+    above = f"/{names.folded(folder)}/"
+    loose = {
+        f"/{name}".partition(above)[2]: row for name, row in loose.items() if above in f"/{name}"
+    } | loose
 
     def row_of(name: str) -> Properties | None:
         if name in exact:

@@ -11,6 +11,8 @@ from corpusmill.sources.tree import File, Folder, Volume, read
 
 _TABLE_NAME = re.compile(r"(?:metadata|properties)\.(?:csv|tsv|json)", re.IGNORECASE)
 _SNAPSHOT_NAME = re.compile(r"arxiv-metadata-oai-snapshot.*\.(?:jsonl?|gz|zst|zip)", re.IGNORECASE)
+_LINES_TABLE = "metadata.jsonl"
+"""As in Hugging Face's folders of images and sound. It counts only if it names the files beside it."""
 _OWN_ENDINGS = (".json", ".csv", ".tsv", ".xmp")
 _MAX_PROBED = 12
 _PROBED_BYTES = 64 << 10
@@ -52,14 +54,7 @@ class Found:
         self.tables: list[Sidecar] = []
         self.files: set[File] = set()
         self._own: dict[str, list[Sidecar]] = {}
-        candidates = [
-            file
-            for file in files
-            if not file.refusal
-            and (
-                names.extension(file.path) in _OWN_ENDINGS or _SNAPSHOT_NAME.fullmatch(names.base(file.path))
-            )
-        ]
+        candidates = [file for file in files if not file.refusal and _may_be_sidecar(names.base(file.path))]
         if not candidates:
             return
         documents = [file.path for file in files if names.extension(file.path) not in _OWN_ENDINGS]
@@ -70,6 +65,8 @@ class Found:
             name = names.base(file.path)
             if _SNAPSHOT_NAME.fullmatch(name):
                 self._add_table(Sidecar(file, "arxiv"))
+            elif name.lower() == _LINES_TABLE:
+                others.append(file)
             elif _TABLE_NAME.fullmatch(name) and documents:
                 self._add_table(Sidecar(file, "table"))
             elif names.folded(names.stem(name)) in described:
@@ -92,6 +89,11 @@ class Found:
         return [sidecar for name in _names_of(path) for sidecar in self._own.get(names.folded(name), ())]
 
 
+def _may_be_sidecar(name: str) -> bool:
+    is_named = name.lower() == _LINES_TABLE or _SNAPSHOT_NAME.fullmatch(name)
+    return names.extension(name) in _OWN_ENDINGS or bool(is_named)
+
+
 def _names_of(path: str) -> list[str]:
     name = names.base(path)
     if names.is_json_lines(name):
@@ -106,9 +108,12 @@ def _names_documents(file: File, volume: Volume, described: set[str]) -> bool:
     if is_json and file.size > _PROBED_BYTES * 64:
         return False
     try:
-        rows = tables.parse(file.path, read(volume, file, -1 if is_json else _PROBED_BYTES))
+        rows = tables.parse(file.path, read(volume, file, -1 if is_json else _PROBED_BYTES), glance=True)
     except DocumentError:
         return False
+    # Rows with a text are records, unless they are the captions of a folder of images.
+    captions = names.base(file.path).lower() == _LINES_TABLE
     return any(
-        names.folded(key).partition("/")[0] in described and "text" not in row for key, row in rows.items()
+        names.folded(key).partition("/")[0] in described and (captions or "text" not in row)
+        for key, row in rows.items()
     )
