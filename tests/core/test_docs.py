@@ -31,7 +31,10 @@ def sections():
         source = Path(module.module_finder.path, module.name.rpartition(".")[2] + ".py")
         if source.is_file() and "(Section" in source.read_text():
             import_module(module.name)
-    return settings.Section.__subclasses__()
+    found = [settings.Section]
+    for kind in found:
+        found += kind.__subclasses__()
+    return [kind for kind in found if hasattr(kind, "section")]
 
 
 def missing(words, pattern=r"(?<![\w-]){}(?![\w-])"):

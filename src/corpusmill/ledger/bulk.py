@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam
 
+from corpusmill.ledger.schema.base import MYSQL
+
 Item = TypeVar("Item")
 
 # Below every database's limit on the parameters of one statement.
@@ -23,15 +25,21 @@ def _placeholder(connection: Connection) -> str:
 
 def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
     """Insert tuples of the table's first columns. The values go to the driver as they are."""
-    if rows:
-        quote = connection.dialect.identifier_preparer.quote
-        names = [quote(column.name) for column in table.columns][: len(rows[0])]
-        marks = f"({', '.join([_placeholder(connection)] * len(names))})"
-        # With a statement for each row, the driver would queue for the interpreter's lock each time.
-        for chunk in chunks(rows, _ROWS_PER_INSERT):
-            values = ", ".join([marks] * len(chunk))
-            statement = f"INSERT INTO {quote(table.name)} ({', '.join(names)}) VALUES {values}"
-            connection.exec_driver_sql(statement, tuple(chain.from_iterable(chunk)))
+    if not rows:
+        return
+    quote = connection.dialect.identifier_preparer.quote
+    names = [quote(column.name) for column in table.columns][: len(rows[0])]
+    insert = f"INSERT INTO {quote(table.name)} ({', '.join(names)}) VALUES "
+    marks = f"({', '.join([_placeholder(connection)] * len(names))})"
+    if connection.dialect.name in MYSQL:
+        # Its driver joins rows by itself, into statements within the server's size limit.
+        connection.exec_driver_sql(insert + marks, list(map(tuple, rows)))
+        return
+    # With a statement for each row, the driver would queue for the interpreter's lock each time.
+    for chunk in chunks(rows, _ROWS_PER_INSERT):
+        connection.exec_driver_sql(
+            insert + ", ".join([marks] * len(chunk)), tuple(chain.from_iterable(chunk))
+        )
 
 
 def delete_rows(connection: Connection, table: Table, keys: Sequence[tuple[Any, ...]]) -> None:

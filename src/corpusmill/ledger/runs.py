@@ -62,7 +62,7 @@ def save(connection: Connection, run_id: int, **values: Any) -> None:
 
 
 def get(connection: Connection, run_id: int) -> Run:
-    row = connection.execute(select(runs).where(runs.c.id == run_id)).first()
+    row = connection.execute(select(runs).where(runs.c.id == run_id)).first() if 0 < run_id < 2**63 else None
     if row is None:
         raise NotFoundError(f"There is no run {run_id}. `corpusmill runs CORPUS` lists them.")
     return Run(*row)
