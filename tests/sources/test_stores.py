@@ -115,7 +115,7 @@ def test_s3_has_no_way_to_the_metadata_address_unless_configured(allowed, monkey
 def test_dropbox_renews_an_expired_token(dropbox, monkeypatch):
     url = dropbox.fresh(monkeypatch)
     put(url, {"a.txt": b"a"})
-    dropbox.server.token = "another"
+    dropbox.server.tokens.clear()
     assert list(outcomes(url)) == ["a.txt"]
 
 

@@ -26,7 +26,7 @@ class DropboxStandIn(ThreadingHTTPServer):
             "client_id": [app_key],
             "refresh_token": [refresh_token],
         }
-        self.token, self.consent = "none yet", None
+        self.tokens, self.consent = set(), None
         self.files, self.sessions, self.cursors, self.calls = {}, [], [], Counter()
 
     def __enter__(self):
@@ -134,11 +134,9 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._reply(200, {"refresh_token": server.grant["refresh_token"][0]})
             if not server.grant.items() <= fields.items():
                 return self._reply(400, {"error": "invalid_grant"})
-            server.token = f"short-lived-{server.calls[route]}"
-            return self._reply(
-                200, {"access_token": server.token, "token_type": "bearer", "expires_in": 14400}
-            )
-        if self.headers["Authorization"] != f"Bearer {server.token}":
+            server.tokens.add(token := f"short-lived-{server.calls[route]}")
+            return self._reply(200, {"access_token": token, "token_type": "bearer", "expires_in": 14400})
+        if self.headers.get("Authorization", "").removeprefix("Bearer ") not in server.tokens:
             return self._reply(401, {"error_summary": "", "error": {".tag": "expired_access_token"}})
         argument = json.loads(self.headers.get("Dropbox-API-Arg") or body)
         try:
