@@ -131,3 +131,12 @@ def test_the_admin_page_has_prefects_address_and_password():
     app = create_app(prefect=Address("http://127.0.0.1:4200/api", "admin:word"))
     text = Visitor(app, "admin").get("/admin").text
     assert 'href="http://127.0.0.1:4200"' in text and "admin:word" in text
+
+
+def test_another_users_role_is_changed_at_once(visitor):
+    admin, other = visitor("admin"), visitor("developer")
+    assert other.get("/dev").status_code == 200
+    admin.submit("/admin/users/role", name="developer", role="reviewer")
+    assert other.get("/dev").status_code == 403
+    admin.submit("/admin/users/remove", name="developer")
+    assert other.get("/runs").headers["location"].startswith("/sign-in")

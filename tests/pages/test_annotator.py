@@ -96,3 +96,20 @@ def test_an_edited_property_keeps_its_shape(papers, visitor):
         properties.set_property("papers", "knots", name, before)
         client.submit("/annotate/property", corpus="papers", entry="knots", name=name, value=typed)
         assert properties.get_properties("papers", "knots")["properties"][name] == after
+
+
+def test_a_list_is_accepted_as_it_was_shown(papers, visitor):
+    properties.set_property("papers", "knots", "labels", ["a"])
+    fields = {"corpus": "papers", "entry": "knots", "name": "labels", "back": "//elsewhere.example"}
+    sent = visitor("annotator").submit("/annotate/decide", **fields, verdict="accept", shown='["a", "b; c"]')
+    assert sent.headers["location"] == "/"
+    assert properties.get_properties("papers", "knots")["properties"]["labels"] == ["a", "b; c"]
+
+
+def test_a_developer_takes_back_what_a_model_filled(papers, visitor):
+    client, which = visitor("developer"), {"corpus": "papers", "model": "topic"}
+    assert subject("groups") == "algebra"
+    client.submit("/annotate/models", **which)
+    assert subject("groups") is None
+    client.submit("/annotate/models", **which, restore="true")
+    assert subject("groups") == "algebra"

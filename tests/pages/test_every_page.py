@@ -164,6 +164,8 @@ def test_pages_pass_axe_in_the_light_and_on_a_phone_in_the_dark(lived_in, visito
             if page.evaluate("document.documentElement.scrollWidth") > width:
                 faults.append((address, scheme, "too wide"))
     assert not faults, "\n".join(map(str, faults))
+    page.locator("img").evaluate("image => image.removeAttribute('alt')")
+    assert "image-alt" in [found["id"] for found in axe.run(page).response["violations"]]
 
 
 def test_the_manual_names_every_page():

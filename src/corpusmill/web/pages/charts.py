@@ -11,7 +11,8 @@ STATUSES = ("ok", "warning", "error", "fatal", "blocked", "skipped", "queued")
 
 NODE_HEIGHT = 30
 _ROW_HEIGHT = 40
-_COLUMN_GAP = 48
+_COLUMN_GAP = 36
+_BEND = 8
 _CHARACTER_WIDTH = 7.9
 _NODE_PADDING = 38
 _THINNEST = 0.6
@@ -80,14 +81,17 @@ def graph(prerequisites: Mapping[str, Sequence[str]]) -> Graph:
         nodes |= {name: Node(name, x, 2 + rows[name] * _ROW_HEIGHT, width) for name in names}
         x += width + _COLUMN_GAP
     edges = [
-        Edge(_curve(nodes[other], nodes[name]), place == 0)
+        Edge(_path(nodes[other], nodes[name], place == 0), place == 0)
         for name, needed in prerequisites.items()
         for place, other in enumerate(needed)
     ]
     return Graph(list(nodes.values()), edges, x - _COLUMN_GAP + 2, (row - 1) * _ROW_HEIGHT + NODE_HEIGHT + 4)
 
 
-def _curve(source: Node, target: Node) -> str:
+def _path(source: Node, target: Node, is_input: bool) -> str:
+    """Inputs form a tree, whose lines can share a trunk. Other prerequisites cut across it."""
     x, start, end = source.x + source.width, source.y + NODE_HEIGHT // 2, target.y + NODE_HEIGHT // 2
     middle = x + _COLUMN_GAP // 2
+    if is_input and end > start:
+        return f"M{x} {start}H{middle}V{end - _BEND}q0 {_BEND} {_BEND} {_BEND}H{target.x}"
     return f"M{x} {start}C{middle} {start} {middle} {end} {x + _COLUMN_GAP} {end}H{target.x}"

@@ -11,7 +11,7 @@ from corpusmill.api import browsing, documents, labels, properties
 from corpusmill.api.outputs import show
 from corpusmill.document import Document
 from corpusmill.errors import NotFoundError
-from corpusmill.model import IMPORT, Content
+from corpusmill.model import IMPORT, Content, Status
 from corpusmill.output_names import ending
 from corpusmill.web.access import Annotator
 from corpusmill.web.pages import frames
@@ -43,7 +43,8 @@ def document(
 ) -> Response:
     """The levels say which list of entries it was opened from."""
     tracks, results = browsing.tracks_of(corpus), documents.get_document(corpus, entry).results
-    service = browsing.track(corpus, service or ("xhtml" if "xhtml" in results else IMPORT)).service
+    is_converted = "xhtml" in results and results["xhtml"].status != Status.SKIPPED
+    service = browsing.track(corpus, service or ("xhtml" if is_converted else IMPORT)).service
     values: dict[str, Any] = {}
     if view == "log":
         values = _source_and_log(corpus, service, entry, file, levels)

@@ -27,7 +27,7 @@ def edit_pipeline(request: Request, user: Developer, name: str = "") -> Response
         request,
         "dev/pipeline.html",
         pipeline=pipeline,
-        services=list(known.values()),
+        services=sorted(known.values(), key=lambda service: service["name"] not in saved),
         chosen={name: options_for(user, name, options) for name, options in saved.items() if name in known},
         defaults={name: write_options(service["options"]) for name, service in known.items()},
     )
