@@ -47,14 +47,18 @@ def compare(peer: str, times: dict[Path, float | None], scratch: Path, target: s
     if ours is None or pages != len(finished):
         sys.exit(f"corpusmill try wrote {pages} pages for {len(finished)} papers")
     theirs = sum(finished.values())
-    print(f"{peer} finishes {len(finished)} of {len(times)} papers in {theirs:.2f} CPU s; ours take {ours:.2f}")
+    print(
+        f"{peer} finishes {len(finished)} of {len(times)} papers in {theirs:.2f} CPU s; ours take {ours:.2f}"
+    )
     print(f"  {theirs / ours:.1f}x ({target})")
 
 
 def growth(folders: list[Path]) -> None:
     """A book is the body of the largest paper, over and over."""
     papers = [(folder / f"{folder.name}.tex").read_bytes() for folder in folders]
-    largest = max((paper for paper in papers if b"\\begin{document}" in paper and b"\\input" not in paper), key=len)
+    largest = max(
+        (paper for paper in papers if b"\\begin{document}" in paper and b"\\input" not in paper), key=len
+    )
     preamble, begin, rest = largest.partition(b"\\begin{document}")
     body = rest.partition(b"\\end{document}")[0]
 
@@ -65,7 +69,10 @@ def growth(folders: list[Path]) -> None:
 
     one, ten, hundred = (min(seconds(copies) for _ in range(2)) for copies in (1, 10, 100))
     print(f"{len(body) // 1000} kB: {one:.3f} s; 10 times: {ten:.3f} s; 100 times: {hundred:.2f} s")
-    print(f"  cost per byte {ten / one / 10:.2f}x and {hundred / one / 100:.2f}x (target {GROWTH_TARGET}x at most)")
+    print(
+        f"  cost per byte {ten / one / 10:.2f}x and {hundred / one / 100:.2f}x "
+        f"(target {GROWTH_TARGET}x at most)"
+    )
 
 
 def main() -> None:
@@ -76,7 +83,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if not shutil.which("pandoc"):
         sys.exit("pandoc is not on PATH")
-    folders = sorted(path.resolve() for path in arguments.papers.iterdir() if (path / f"{path.name}.tex").exists())
+    folders = sorted(
+        path.resolve() for path in arguments.papers.iterdir() if (path / f"{path.name}.tex").exists()
+    )
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         os.environ["CORPUSMILL_HOME"] = str(scratch / "home")

@@ -48,13 +48,16 @@ class Engine(Scopes):
         self._states: dict[type, Any] = {}
         self._ids: Counter[str] = Counter()
         self._runaways: Counter[str] = Counter()
+        self._runs = 0
+        self._last_runaway: tuple[Source, int] | None = None
         self._last_recovery: tuple[Source, int, int] | None = None
 
     def state(self, kind: type[State]) -> State:
         """A feature's own state for this document, made on first use."""
-        if kind not in self._states:
-            self._states[kind] = kind()
-        return self._states[kind]  # type: ignore[no-any-return]
+        state: State | None = self._states.get(kind)
+        if state is None:
+            state = self._states[kind] = kind()
+        return state
 
     # Expansion
 
@@ -155,10 +158,11 @@ class Engine(Scopes):
         stack, meaning_of = self.stack, self.meanings.get
         in_math, self.in_math = self.in_math, False
         self.nesting += 1
+        self._runs += 1
         token = ""
-        while not group.closed:
-            try:
-                while not group.closed and (stack or self.refill()):
+        try:
+            while not group.closed and (stack or self.refill()):
+                try:
                     token = stack.pop()
                     meaning = meaning_of(token)
                     if meaning is not None:
@@ -167,13 +171,21 @@ class Engine(Scopes):
                         (self.known(token) or self.undefined(self, token)).run(self)
                     else:
                         self.write(token)
-                break
-            except (Runaway, RecursionError) as error:
-                self._recover(str(error) if isinstance(error, Runaway) else token)
-            except Exception as error:  # A fault in one binding must not cost the document.
-                self.report("error", "internal", type(error).__name__, f"{token} failed: {error}")
-        self.nesting -= 1
-        self.in_math = in_math
+                except (Runaway, RecursionError) as error:
+                    if self._is_inside_a_loop():
+                        raise
+                    self._recover(str(error) if isinstance(error, Runaway) else token)
+                except Exception as error:  # A fault in one binding must not cost the document.
+                    self.report("error", "internal", type(error).__name__, f"{token} failed: {error}")
+        finally:
+            self.nesting -= 1
+            self._runs -= 1
+            self.in_math = in_math
+
+    def _is_inside_a_loop(self) -> bool:
+        """If the fuel runs out twice at one place of a file, the fault lies outside this token list."""
+        before, self._last_runaway = self._last_runaway, (self.file, self.file.position)
+        return before == self._last_runaway and self._runs > 1 and not self.source.name
 
     def _recover(self, macro: str) -> None:
         """Drop what a runaway macro has produced, and keep the text that was waiting behind it."""
@@ -206,15 +218,11 @@ class Engine(Scopes):
 
     def run_here(self) -> None:
         """Run all of the input without a group, so that its definitions stay."""
-        outer = self.groups[-1]
         group = self.begin_group(SEALED)
-        self.run(group)
-        while self.groups[-1] is not group:
-            self.end_group(self.groups[-1])
-        self.groups.pop()
-        for key, saved in group.saved.items():
-            outer.saved.setdefault(key, saved)
-        outer.after += group.after
+        try:
+            self.run(group)
+        finally:
+            self.dissolve(group)
 
     def run_argument(self, font: Font | None = None) -> None:
         r"""Run the next argument in a group, straight from the input, so that `\verb` works in it."""
@@ -317,6 +325,8 @@ class Engine(Scopes):
         """The markup for some tokens, starting in the normal font."""
         if not tokens:
             return ""
+        if len(tokens) == 1 and len(tokens[0]) < LONG_RUN and is_text(tokens[0]):
+            return typeset(tokens[0].strip(SPACES))
         font, self.font = self.font, NORMAL
         try:
             return self.capture(lambda: self.run_tokens(tokens), blocks=blocks)

@@ -184,5 +184,5 @@ def prepared(text: str) -> str:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "^^" in text:
         text = _HEX_NOTATION.sub(lambda match: chr(int(match[1], 16)), text)
-    text = usable(text.replace("\f", "\n")) + ("" if text.endswith("\n") else "\n")
-    return "\n".join([line.rstrip(" \t") for line in text.split("\n")])
+    lines = text.replace("\f", "\n").removesuffix("\n").split("\n")
+    return "\n".join([(line if line.isprintable() else usable(line)).rstrip(" \t") for line in lines]) + "\n"

@@ -214,13 +214,16 @@ class Reader:
     def argument(self) -> Tokens:
         """One token, or a group without its braces."""
         stack = self.stack
+        if len(stack) > 2 and stack[-1] == "{" and stack[-3] == "}" and stack[-2] not in "{}":
+            tokens = [stack[-2]]
+            del stack[-3:]
+            return tokens
         if not (stack and stack[-1] == "{"):
             token = self.skip_spaces()
             if token != "{":
                 return [] if token in ("", "}") else [self.next_single()]
         stack.pop()
-        tokens: Tokens = []
-        depth = 1
+        tokens, depth = [], 1
         while stack or self.refill():
             token = stack.pop()
             if token == "}":

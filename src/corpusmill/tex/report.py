@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 MAX_PLACES_PER_KIND = 50
 LONG_RUN = 24
-_ROOM_FOR_SPACES = 12
+_FOLLOWED = LONG_RUN + 12
+"""Longer, so that a run is still known when its first spaces are gone."""
 MAX_LOST_SHARE = 0.03
 MIN_LOST_CHARACTERS = 100
 PROSE = re.compile(r"(?:\b[^\W\d_]{2,30}[,.;]?\s+){4}|[\u3040-\u9fff]{8}")
@@ -43,7 +44,7 @@ class ProseAudit:
 
     def expect(self, tokens: Tokens, source: "Source", offset: int) -> None:
         for token in tokens:
-            if len(token) > LONG_RUN + _ROOM_FOR_SPACES:
+            if len(token) > _FOLLOWED:
                 self.missing[token[-LONG_RUN:]] = (token, source, offset)
 
     def excuse(self, tokens: Tokens) -> None:

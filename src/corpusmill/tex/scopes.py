@@ -55,6 +55,15 @@ class Scopes(Reader):
             for action in inner.after:
                 action()
 
+    def dissolve(self, group: Group) -> None:
+        """Make what was done in a sealed group part of the group around it."""
+        while self.groups[-1] is not group:
+            self.end_group(self.groups[-1])
+        self.groups.pop()
+        for key, saved in group.saved.items():
+            self.groups[-1].saved.setdefault(key, saved)
+        self.groups[-1].after += group.after
+
     def find_group(self, kind: str) -> Group | None:
         """The innermost group of this kind that the input may end."""
         for group in reversed(self.groups):

@@ -51,6 +51,8 @@ def _with_nucleus(tex: Engine, name: str) -> str:
 def _atom(tex: Engine) -> str:
     token = tex.peek_expanded()
     meaning = tex.meanings.get(token)
+    if meaning is None and token[:1].isalnum():
+        return tex.next_single()
     if isinstance(meaning, Command) and meaning.math:
         tex.stack.pop()
         return meaning.math(tex)

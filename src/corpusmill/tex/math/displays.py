@@ -8,6 +8,7 @@ from corpusmill.tex.latex.counters import Target, counter_text, set_label, step
 from corpusmill.tex.math.formula import (
     MathMode,
     Piece,
+    Pieces,
     add_inline,
     collect,
     element,
@@ -25,6 +26,7 @@ from corpusmill.tex.math.rows import (
     read_rows,
 )
 from corpusmill.tex.meanings import Command
+from corpusmill.tex.tokens import is_text
 
 _NUMBERED_ONCE = ("multline", "equation", "dmath")
 
@@ -61,8 +63,8 @@ def _add_rows(tex: Engine, rows: list[Row], letters: str, numbered: bool, once: 
             identifier, tag = _number(tex, row, numbered)
             filler = "<mtd/>" * (width - sum(span for _, span in row.cells))
             lines += (
-                f'<mtr{identifier}><mtd class="ltx_eqn_center_padleft"/>{cells_markup(row, column_classes(letters))}'
-                f"{filler}{number_cell(tag)}</mtr>"
+                f'<mtr{identifier}><mtd class="ltx_eqn_center_padleft"/>'
+                f"{cells_markup(row, column_classes(letters))}{filler}{number_cell(tag)}</mtr>"
             )
         table = f'<mtable class="ltx_eqn_table" displaystyle="true">{lines}</mtable>'
         piece = Piece(table, alignment_source(rows, letters))
@@ -105,7 +107,12 @@ def _inline_source(tex: Engine) -> str:
 
 
 def _dollar(tex: Engine) -> None:
-    if tex.peek() == "$" and tex.groups[-1].kind != "&" and not tex.values.get("restricted"):
+    stack = tex.stack
+    simple = stack[-2:-1] == ["$"] and is_text(stack[-1]) and not tex.font.bold_math
+    if simple and (markup := tex.state(Pieces).repeated.get(stack[-1])):
+        del stack[-2:]
+        tex.add(markup)
+    elif tex.peek() == "$" and tex.groups[-1].kind != "&" and not tex.values.get("restricted"):
         tex.next()
         display(tex)
     else:

@@ -32,6 +32,11 @@ class Piece(NamedTuple):
 class Pieces(list[Piece]):
     """The parts of the open formulas that math-core cannot make: text and tables."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.repeated: dict[str, str] = {}
+        """This document's inline formulas that have no such parts: half of them occur again."""
+
 
 def embed(tex: Engine, mathml: str, source: str) -> str:
     """TeX that stands for finished MathML."""
@@ -78,7 +83,7 @@ def collect(tex: Engine) -> tuple[str, str]:
     if tex.nesting > MAX_NESTING:
         raise Runaway("nesting")
     stack, meaning_of = tex.stack, tex.meanings.get
-    source, end = "", ""
+    source, end, after_word = "", "", False
     tex.nesting += 1
     try:
         while stack or tex.refill():
@@ -87,20 +92,19 @@ def collect(tex: Engine) -> tuple[str, str]:
             if meaning is None:
                 if token[0] not in SPECIALS:
                     part = token if token.isascii() and "%" not in token else token.translate(_LITERALS)
-                    source += (
-                        " " + part
-                        if (part[0].isalpha() or part[0] == "*") and _ends_in_word(source)
-                        else part
-                    )
+                    source += " " + part if after_word and (part[0].isalpha() or part[0] == "*") else part
+                    after_word = False
                     continue
                 meaning = tex.known(token) or tex.undefined(tex, token)
             if meaning.expandable:
                 meaning.run(tex)
             elif meaning is OPEN:
-                source += "{" + rest_of_group(tex) + "}"
+                source, after_word = f"{source}{{{rest_of_group(tex)}}}", False
             elif meaning.math:
                 part = meaning.math(tex)
                 source += " " + part if part[:1].isalpha() else part
+                if part:
+                    after_word = part[-1].isalpha() and part[0] == "\\"
             elif meaning.ends_math:
                 end = "}" if meaning is CLOSE else token
                 break
@@ -109,10 +113,6 @@ def collect(tex: Engine) -> tuple[str, str]:
     finally:
         tex.nesting -= 1
     return (_balanced(source) if "\\left" in source or "\\right" in source else source), end
-
-
-def _ends_in_word(source: str) -> bool:
-    return source[-1:].isalpha() and source[source.rfind("\\", -30) + 1 :].isalpha() and "\\" in source[-30:]
 
 
 def _balanced(source: str) -> str:
@@ -140,7 +140,8 @@ def argument(tex: Engine) -> str:
     if tex.skip_spaces() in ("{", "\\bgroup"):
         tex.stack.pop()
         return rest_of_group(tex)
-    return subformula(tex, tex.argument())
+    tokens = tex.argument()
+    return tokens[0] if tokens and tokens[0].isalnum() else subformula(tex, tokens)
 
 
 def subformula(tex: Engine, tokens: Tokens) -> str:
@@ -178,26 +179,35 @@ def element(piece: Piece, *, display: bool = False) -> str:
 class MathMode:
     """The group around a formula."""
 
-    def __init__(self, tex: Engine) -> None:
-        self.tex = tex
+    __slots__ = ("group", "pieces", "size", "tex", "was_in_math")
 
-    def __enter__(self) -> None:
+    def __init__(self, tex: Engine) -> None:
+        self.tex, self.was_in_math = tex, tex.in_math
+        self.pieces = tex.state(Pieces)
+        self.size = len(self.pieces)
+
+    def __enter__(self) -> Pieces:
         tex = self.tex
-        self.outer = tex.in_math, len(tex.state(Pieces))
         self.group = tex.begin_group("$")
         tex.in_math, tex.font = True, NORMAL
+        return self.pieces
 
-    def __exit__(self, *error: object) -> None:
-        self.tex.in_math, pieces = self.outer
-        del self.tex.state(Pieces)[pieces:]
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.tex.in_math = self.was_in_math
+        del self.pieces[self.size :]
         self.tex.end_group(self.group)
 
 
 def add_inline(tex: Engine, read: Callable[[Engine], str]) -> None:
     """Set the formula whose TeX `read` returns."""
     bold = tex.font.bold_math
-    with MathMode(tex):
-        source = read(tex)
-        piece = finished(tex, f"\\boldsymbol{{{source}}}" if bold else source)
-    if piece.tex:
-        tex.add(element(piece))
+    with MathMode(tex) as pieces:
+        source = f"\\boldsymbol{{{read(tex)}}}" if bold else read(tex)
+        markup = pieces.repeated.get(source)
+        if markup is None:
+            piece = finished(tex, source)
+            markup = element(piece) if piece.tex else ""
+            if not pieces and "<merror>" not in markup:
+                pieces.repeated[source] = markup
+    if markup:
+        tex.page.add(markup, tex.font)

@@ -129,8 +129,9 @@ def number_cell(tag: str) -> str:
 
 
 def alignment(rows: list[Row], letters: str, *, tags: bool = False) -> Piece:
+    columns = column_classes(letters)
     lines = "".join(
-        f"<mtr>{cells_markup(row, column_classes(letters))}{number_cell(row.tag) if row.tag and tags else ''}</mtr>"
+        f"<mtr>{cells_markup(row, columns)}{number_cell(row.tag) if row.tag and tags else ''}</mtr>"
         for row in rows
     )
     table = f'<mtable class="ltx_eqn_align" displaystyle="true">{lines}</mtable>'

@@ -1,0 +1,137 @@
+"""Whole documents: properties, encodings, isolation, users' bindings and the service."""
+
+import re
+from pathlib import Path
+
+import pytest
+from lxml import etree
+
+from corpusmill import Content, Document, UnavailableError
+from corpusmill.document import Surroundings
+from corpusmill.services.xhtml import xhtml
+from corpusmill.tex import UserBindings
+from support.tex import outline, paper
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "papers"
+PROPERTIES = {
+    "title": "On $x$ things",
+    "authors": ["Ann Lee", "Bo Müller"],
+    "affiliations": ["Univ. of X, Paris"],
+    "abstract": "We show it.",
+    "keywords": ["one", "two words"],
+}
+FRONT_MATTER = {
+    "article": r"\title{On $x$ things\thanks{Paid.}}\author{Ann Lee$^1$ and Bo M\"uller\\Univ. of X\\Paris}"
+    r"\begin{document}\maketitle\begin{abstract}We show it.\end{abstract}\keywords{one; two words.}",
+    "revtex4-2": r"\begin{document}\title{On $x$ things}\author{Ann Lee}\email{a@b.c}\author{Bo Müller}"
+    r"\affiliation{Univ. of X, Paris}\begin{abstract}We show it.\end{abstract}\keywords{one, two words}",
+    "llncs": r"\begin{document}\title{On $x$ things}\author{Ann Lee\inst{1}\and Bo Müller\orcidID{0}}"
+    r"\institute{Univ. of X, Paris\\\email{a@b.c}}\begin{abstract}We show it.\keywords{one\and two words}"
+    r"\end{abstract}",
+    "elsarticle": r"\begin{document}\begin{frontmatter}\title{On $x$ things}\author[a]{Ann Lee\corref{c}}"
+    r"\author[a]{Bo Müller}\affiliation[a]{organization={Univ. of X},city={Paris}}"
+    r"\begin{abstract}We show it.\end{abstract}"
+    r"\begin{keyword}one\sep two words\end{keyword}\end{frontmatter}",
+    "acmart": r"\begin{document}\title{On $x$ things}\author{Ann Lee}\author{Bo Müller}\affiliation{"
+    r"\institution{Univ. of X}\city{Paris}}"
+    r"\begin{abstract}We show it.\end{abstract}\keywords{one, two words}",
+    "IEEEtran": r"\begin{document}\title{On $x$ things}\author{\IEEEauthorblockN{Ann Lee, Bo Müller}"
+    r"\IEEEauthorblockA{Univ. of X\\Paris}}\begin{abstract}We show it.\end{abstract}"
+    r"\begin{IEEEkeywords}one, two words\end{IEEEkeywords}",
+    "JHEP3": r"\title{On $x$ things}\author{Ann Lee, Bo Müller\\Univ. of X, Paris}\abstract{We show it.}"
+    r"\keywords{one, two words}\begin{document}",
+}
+
+
+@pytest.mark.parametrize("name", FRONT_MATTER)
+def test_front_matter_becomes_properties(name):
+    result = paper(rf"\documentclass{{{name}}}{FRONT_MATTER[name]}\maketitle Text.\end{{document}}")
+    assert result.properties == PROPERTIES
+    assert result.messages == []
+
+
+def test_a_title_set_by_hand():
+    result = paper(r"\centerline{\bf Lattices and}\centerline{\bf their uses}\centerline{Ann Lee} Text.\bye")
+    assert result.properties == {"title": "Lattices and their uses"}
+
+
+@pytest.mark.parametrize(
+    ("option", "codec", "word"),
+    [
+        ("koi8-r", "koi8-r", "Привет"),
+        ("cp1251", "cp1251", "Привет"),
+        ("latin2", "latin2", "Łódź"),
+        ("utf8", "utf-16", "né"),
+    ],
+)
+def test_declared_encodings_and_line_ends(option, codec, word):
+    source = f"\\usepackage[{option}]{{inputenc}}\r\n{word} % note\r\n\r\nNext".encode(codec)
+    assert outline(paper(source)) == f"<p>{word} <p>Next"
+
+
+def test_nothing_outside_the_bundle_is_read(tmp_path):
+    secret = tmp_path / "secret.tex"
+    secret.write_text("classified")
+    result = paper(rf"a\input{{{secret}}}\lstinputlisting{{{secret}}}\input ../secret ")
+    assert "classified" not in result.xhtml
+    assert [message.category for message in result.messages] == ["missing_file"] * 3
+
+
+def test_documents_do_not_affect_each_other():
+    source = r"\section{A}\x $\alpha$ \begin{equation}a\end{equation} a|b \SI{1}{m}"
+    before = paper(source)
+    paper(r"\usepackage{siunitx}\gdef\x{1}\gdef\alpha{b}\global\catcode`\|=14 \section{B}\appendix\bf$")
+    assert paper(source) == before
+
+
+def test_formulas_are_mathml():
+    page = etree.fromstring(paper(r"$\frac{a}{\text{b $c$}}\sin x$").xhtml.encode())
+    (fraction,) = page.iterfind(".//{http://www.w3.org/1998/Math/MathML}mfrac")
+    assert list(fraction.itertext()) == ["a", "b\xa0", "c"]
+
+
+def test_a_flood_of_messages_is_counted():
+    messages = paper("\\oops\n" * 500 + "x").messages
+    assert (len(messages), sum(message.times for message in messages)) == (50, 500)
+
+
+def test_bindings_in_tex_outrank_a_style_file():
+    bindings = UserBindings({"a.tex": r"\def\x#1{(#1)}", "pkg.sty.tex": r"\def\y{Y}"})
+    result = paper(r"\usepackage{own,pkg}\x{a}\y", {"own.sty": r"\def\x{no}"}, bindings)
+    assert outline(result) == "<p>(a)Y"
+    assert [message.what for message in paper(r"a\y", bindings=bindings).messages] == ["\\y"]
+
+
+def test_the_manuals_python_bindings():
+    manual = (EXAMPLES.parents[1] / "docs" / "tex.md").read_text(encoding="utf-8")
+    bindings = UserBindings({"lab.py": re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]})
+    result = paper(r"\gene{BRCA1} \species[x]{E. coli}\labnote{hidden}", bindings=bindings)
+    assert outline(result) == '<p><span class="gene">BRCA1</span> <span class="font_italic">E. coli</span>'
+
+
+def document(source, **options):
+    return Document(
+        "a", Content(source.encode(), "text/x-tex", name="a.tex"), surroundings=Surroundings(options)
+    )
+
+
+def test_the_service_logs_and_sets_properties():
+    doc = document("\\title{T}\n\\mine \\oops", bindings={"b.tex": r"\def\mine{bound}"})
+    assert "bound" in xhtml(doc)
+    assert doc.found == {"title": "T"}
+    assert doc.log.text.startswith("Warning:undefined:\\oops a.tex:2 ")
+
+
+def test_broken_bindings_are_no_documents_fault():
+    with pytest.raises(UnavailableError, match=r"b\.py"):
+        xhtml(document("x", bindings={"b.py": "1/0"}))
+
+
+@pytest.mark.parametrize("folder", sorted(EXAMPLES.iterdir()), ids=lambda folder: folder.name)
+def test_sample_papers(folder):
+    files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.*")}
+    result = paper(files.pop(f"{folder.name}.tex"), files)
+    assert {message.what for message in result.messages} == (
+        {"\\halflife"} if folder.name == "cooling" else set()
+    )
+    assert "title" in result.properties
