@@ -92,7 +92,13 @@ def estimate(server: int, paper_seconds: float) -> None:
     for cost in sorted({0.1, 1.0, 10.0, paper_seconds}):
         cores = 1 / (per_partition[0] / seconds + per_document / cost)
         ours = f"the flow is the limit at {cores:,.0f} cores"
-        show(f"{cost:g} s a paper", ours, f"with its longest partitions, of {seconds:g} s", cores / TARGET_CORES, "above 1")
+        show(
+            f"{cost:g} s a paper",
+            ours,
+            f"with its longest partitions, of {seconds:g} s",
+            cores / TARGET_CORES,
+            "above 1",
+        )
     print(f"Prefect's server keeps up with {seconds / per_partition[2]:,.0f} cores")
 
 
@@ -128,7 +134,7 @@ def confirm(slots: int, paper_seconds: float, duration: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--paper-seconds", type=float, default=1.0, help="of all four services together")
-    parser.add_argument("--full", action="store_true", help="confirm with 1,200 slots for minutes, not 100")
+    parser.add_argument("--full", action="store_true", help="confirm with 1,200 slots for 15 minutes, not 40")
     arguments = parser.parse_args()
     with scratch() as folder:
         prefect_server.quieten_prefect()
@@ -140,7 +146,7 @@ def main() -> None:
             address = server.wait()
             os.environ.update(PREFECT_API_URL=address.url, PREFECT_API_AUTH_STRING=str(address.auth))
             estimate(server.process.pid, arguments.paper_seconds)
-            slots, duration = (1200, 200) if arguments.full else (100, 25)
+            slots, duration = (1200, 900) if arguments.full else (40, 35)
             confirm(slots, arguments.paper_seconds, duration)
         finally:
             server.stop()

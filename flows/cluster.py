@@ -22,7 +22,10 @@ from corpusmill.flows.session import Session
 from corpusmill.service import Service
 from corpusmill.settings import RunSettings
 
+# Each end of a connection would keep its last 1,000 messages, with a whole partition in each.
+_NO_MESSAGE_LOG = {"distributed.admin.low-level-log-length": 0}
 _LOCAL_CONFIG = {
+    **_NO_MESSAGE_LOG,
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
@@ -103,7 +106,7 @@ def attached(session: Session) -> Iterator[Cluster]:
         else:
             own = stack.enter_context(_configured(session, settings) if outside else _local(session))
             address, security = own.scheduler_address, own.security
-        with scheduler.connecting(address):
+        with scheduler.connecting(address), dask.config.set(_NO_MESSAGE_LOG):
             connect: Any = PrefectDaskClient
             client = connect(address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False)
         stack.callback(client.close)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from corpusmill.errors import CorpusmillError, LockedError, UsageError
 from corpusmill.exporting.destination import Destination, split
 from corpusmill.exporting.settings import ExportSettings
-from corpusmill.flows.launch import _collecting_rarely, launch
+from corpusmill.flows.launch import collecting_rarely, launch
 from corpusmill.flows.request import Request
 from corpusmill.flows.session import Session, Watcher
 from corpusmill.ledger import corpora, deliveries, runs
@@ -141,7 +141,7 @@ def open_export(
     )
     with ExitStack() as stack:
         session = ExportSession(ledger, found, request, watcher or Watcher(), stack)
-        with session.recorded(), _collecting_rarely():
+        with session.recorded(), collecting_rarely():
             yield session
 
 

@@ -36,7 +36,7 @@ def launch(flow_name: str, session: Session | None, /, **parameters: object) -> 
         if address is None:
             server = prefect_server.Server()
             stack.callback(server.stop)
-        stack.enter_context(_collecting_rarely())
+        stack.enter_context(collecting_rarely())
         flow = pkgutil.resolve_name(flow_name)
         import httpx
         from prefect.exceptions import Abort
@@ -63,7 +63,7 @@ def _own_error_behind(error: BaseException | None) -> CorpusmillError | None:
 
 
 @contextmanager
-def _collecting_rarely() -> Iterator[None]:
+def collecting_rarely() -> Iterator[None]:
     """Importing Prefect and committing partitions make many objects and few cycles."""
     before = gc.get_threshold()
     gc.set_threshold(200_000, 10, 10)
