@@ -134,13 +134,15 @@ def main(routes: Sequence[str] = ROUTES, fill: Fill = fill) -> None:
         homes = {folder / "small": SMALL, folder / "large": arguments.documents}
         small, large = (stack.enter_context(serving(*pair, fill)) for pair in homes.items())
         compare(routes, small, large, f"{arguments.documents:,} documents", arguments.rounds)
-        for home in homes:
-            writer = multiprocessing.get_context("spawn").Process(target=write, args=(home,))
+        writers = [multiprocessing.get_context("spawn").Process(target=write, args=(home,)) for home in homes]
+        for writer in writers:
             writer.start()
             stack.callback(writer.join)
             stack.callback(writer.kill)
         compare(routes, small, large, "while a run writes", arguments.rounds)
         crowd(routes, large)
+        if not all(writer.is_alive() for writer in writers):
+            sys.exit("A writer failed, so the last figures are void.")
 
 
 if __name__ == "__main__":

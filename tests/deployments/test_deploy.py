@@ -46,6 +46,8 @@ def test_an_existing_server_is_used_by_serve_and_by_a_work_pool(prefect, tmp_pat
     monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
     shutil.copy(ROOT / "prefect.yaml", tmp_path)
     command("work-pool", "create", WORK_POOL, "--type", "process", "--overwrite")
+    command("deploy", "--all", "--prefect-file", str(ROOT / "deployments" / "export.yaml"))
+    assert [name for name in NAMES if server.deployment(name)["work_pool_name"]] == ["export"]
     command("deploy", "--all")
     assert {server.deployment(name)["work_pool_name"] for name in NAMES} == {WORK_POOL}
     assert server.deployment("process")["parameter_openapi_schema"]["properties"]["source"]["description"]

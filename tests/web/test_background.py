@@ -44,6 +44,8 @@ def test_an_upload_goes_through_a_pipeline_to_a_download(notes, api, prefect, cl
     assert streamed and streamed == client.get(f"/runs/{id}/events?level=debug").json()["rows"]
     assert streamed == cli.json("events", "sent", "--level", "debug")["rows"]
     assert cli.json("runs", "sent")["rows"] == [run]
+    assert streamed[0]["message"] in cli("events", id, "--level", "debug", "--follow").out
+    assert cli.json("pipeline", "run", "loud", "sent")["run"] is None
 
     with zipfile.ZipFile(io.BytesIO(client.get(f"/runs/{id}/download").content)) as download:
         assert {b"FIRST", b"SECOND"} <= {download.read(name) for name in download.namelist()}
@@ -86,6 +88,16 @@ def test_a_run_writes_to_its_output_place_and_can_be_cancelled(notes, api, prefe
     pid = int(eventually(lambda: marker.exists() and marker.read_text()))
     assert ended(admin, api("reviewer").post(f"/runs/{id}/cancel"))["state"] == "cancelled"
     eventually(lambda: has_ended(pid))
+
+
+def test_enrichment_and_upkeep_go_on_in_the_background(notes, api, prefect):
+    admin = api("admin")
+    orders = {"enrich": None, "gc": None, "purge": {"entry": "a.txt"}}
+    started = [admin.post(f"/corpora/notes/{kind}", json=body) for kind, body in orders.items()]
+    assert [(run["kind"], run["state"]) for run in (ended(admin, each) for each in started)] == [
+        (kind, "completed") for kind in orders
+    ]
+    assert admin.get("/corpora/notes/documents/a.txt").status_code == 404
 
 
 def test_a_run_that_fails_before_its_corpus_exists_names_the_cause(api, tmp_path):

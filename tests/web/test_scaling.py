@@ -48,6 +48,4 @@ def test_no_route_reads_more_of_a_larger_corpus(app, tmp_path, monkeypatch):
         steps.append(steps_by_route(benchmark, app, documents))
     few, many = steps
     assert min(few.values()) > 0
-    growing = [route for route in few if many[route] > 2 * few[route] + 500]
-    # A queued document may have no row, so finding those reads past the finished ones before them.
-    assert [route for route in growing if "severity=queued" not in route] == []
+    assert {route: (few[route], many[route]) for route in few if many[route] > 2 * few[route] + 500} == {}
