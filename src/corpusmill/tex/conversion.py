@@ -11,7 +11,8 @@ from corpusmill.tex.bundle import Bundle, Decode
 from corpusmill.tex.catalog import TABLES
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.latex.citations import finish_bibliography
-from corpusmill.tex.latex.front import Front, finish_front, from_layout, header, properties
+from corpusmill.tex.latex.front import Front, finish_front, header
+from corpusmill.tex.latex.properties import from_layout, properties
 from corpusmill.tex.page import escape, without_tags
 from corpusmill.tex.primitives.files import Packages
 from corpusmill.tex.report import Message
@@ -29,7 +30,7 @@ for _table in ("kernel.txt", "symbols.txt", "common.txt"):
 
 STYLESHEET = (Path(__file__).parent / "paper.css").read_text(encoding="utf-8")
 _DEFERRED = re.compile("([\x01\x03])([0-9]+)\x02")
-_MAX_DEFERRED_DEPTH = 3
+_MAX_DEFERRED_DEPTH = 2
 
 
 class Paper(NamedTuple):
@@ -58,7 +59,9 @@ def convert(
     front.items = [(role, _resolved(tex, text)) for role, text in front.items]
     front.abstract = _resolved(tex, front.abstract)
     body = _resolved(tex, body)
-    found = from_layout(body) | properties(front)
+    found = properties(front)
+    if "title" not in found or "abstract" not in found:
+        found = from_layout(body) | found
     article = header(front) + body
     if not article:
         tex.report("error", "content", "empty", "The document prints nothing", f"{main}:1")

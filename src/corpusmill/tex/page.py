@@ -23,6 +23,8 @@ _LIGATURES = {
     "?`": "¿",
     "`": "‘",
     "'": "’",
+    "<<": "«",
+    ">>": "»",
     **_VERBATIM,
     '"': "”",
 }
@@ -31,6 +33,7 @@ _LIGATURE = re.compile("|".join(map(re.escape, _LIGATURES)))
 _TAG = re.compile(r"<[^>]*>")
 _SPAN = re.compile(r"<span [^>]*>|</span>")
 _LINK_OR_ID = re.compile(r'<a [^>]*>|</a>| id="[^"]*"')
+_ONLY_SPACE = re.compile(r"\$(?:\\[!,;: ])+\$")
 _FORMULA = re.compile(r'<math [^>]*?alttext="([^"]*)".*?</math>', re.DOTALL)
 _DEFERRED = re.compile("[\x01\x03][0-9]+\x02")
 
@@ -111,7 +114,7 @@ def without_notes(xhtml: str) -> str:
 def plain_text(xhtml: str) -> str:
     """The words of some markup on one line, with formulas as TeX."""
     text = _FORMULA.sub(r"$\1$", _DEFERRED.sub("", xhtml)).replace("<br", " <br")
-    return " ".join(unescape(without_tags(text)).split())
+    return " ".join(unescape(without_tags(_ONLY_SPACE.sub("", text))).split())
 
 
 class Element:

@@ -1,7 +1,7 @@
 """The token stream: files, pushed-back tokens and arguments. Nothing here expands a macro."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from corpusmill.tex.lexer import DOCUMENT, Source, prepared
 from corpusmill.tex.report import LONG_RUN, MAX_PLACES_PER_KIND, Message, ProseAudit, Runaway
@@ -79,12 +79,18 @@ class Reader:
 
     # Sources
 
+    def _sources(self) -> Iterator[Source]:
+        source: Source | None = self.source
+        while source:
+            yield source
+            source = source.parent
+
+    def is_open(self, name: str) -> bool:
+        return any(source.name == name for source in self._sources())
+
     def open(self, name: str, text: str) -> None:
         """Read this text next, and then go on with what is waiting."""
-        depth, source = 0, self.source
-        while source.parent:
-            depth, source = depth + bool(source.text), source.parent
-        if depth >= MAX_OPEN_FILES or self.fuel < 0:
+        if sum(bool(source.text) for source in self._sources()) >= MAX_OPEN_FILES or self.fuel < 0:
             raise Runaway("\\input")
         self.source = Source(name, prepared(text), self.stack, self.source)
         self.source.waiting = self.stack[:]
@@ -133,12 +139,10 @@ class Reader:
     def stop(self) -> None:
         """Read nothing more."""
         self.rewind()
-        source: Source | None = self.source
-        while source and source.stack is self.stack:
-            if source.parent and source.parent.text:
+        for source in self._sources():
+            if source.stack is self.stack:
                 self.audit.excuse(source.waiting)
-            source.position, source.waiting = len(source.text), []
-            source = source.parent
+                source.position, source.waiting = len(source.text), []
         self.stack.clear()
 
     # Tokens

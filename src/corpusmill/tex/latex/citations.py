@@ -11,7 +11,7 @@ from corpusmill.tex.latex import bibtex
 from corpusmill.tex.latex.counters import macro_text
 from corpusmill.tex.latex.sections import open_section
 from corpusmill.tex.lexer import DOCUMENT, tokenize
-from corpusmill.tex.page import NORMAL, Element, escape, without_links
+from corpusmill.tex.page import NORMAL, Element, bare_text, escape, without_links
 from corpusmill.tex.primitives.files import Packages
 from corpusmill.tex.tokens import Tokens, usable
 
@@ -161,7 +161,7 @@ def _add_work(tex: Engine, key: str, label: str, authors: str = "", year: str = 
 @core.command("bibitem")
 def bibitem(tex: Engine) -> None:
     label = without_links(tex.render(tex.optional()))
-    match = None if "<" in label or len(label) > 2000 else _AUTHOR_YEAR.fullmatch(label)
+    match = _AUTHOR_YEAR.fullmatch(bare_text(label)) if len(label) < 2000 else None
     if match and (match[1] or _is_author_year(tex)):
         _add_work(tex, tex.name(), "", match[1] or match[3], match[2] or match[4] or "")
     else:

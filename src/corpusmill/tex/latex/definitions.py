@@ -168,7 +168,7 @@ def begin(tex: Engine) -> None:
     if command not in tex.meanings and command.rstrip("*") in tex.meanings:
         command = command.rstrip("*")
     if command in tex.meanings:
-        tex.push([*tex.state(Hooks).get("begin " + name, []), command])
+        tex.stack.append(command)
     else:
         tex.warn("undefined", f"{{{name}}}", "The environment is not defined; its text is kept")
         if not tex.in_math:

@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import dropwhile, takewhile
-from operator import not_
 
 from corpusmill.tex.bindings import core
 from corpusmill.tex.engine import Engine
@@ -17,24 +15,6 @@ from corpusmill.tex.report import PROSE
 from corpusmill.tex.tokens import Tokens, braced, key_values, split, trimmed
 
 _AND = ("\\and", "\\And", "\\AND", "\\alignauthor")
-_MARKS = re.compile(
-    r'<sup\b.*?</sup>|<math [^>]*alttext="[{} ]*(?:\^|\\(?:d?dagger|d?dag|ast|star)\b)[^"]*".*?</math>',
-    re.DOTALL,
-)
-_BETWEEN_NAMES = re.compile(r",(?!\s*(?:Jr|Sr|I{2,3})\b)|;|·|&|\b(?:and|AND|und)\b")
-_PLACE = re.compile(
-    r"@|\d|https?:|\b(?:univ|instit|depart|dept|labor|school|cent(?:er|re)|college|facult|academ|research|inc\b)",
-    re.IGNORECASE,
-)
-_TOP_OF_PAGE = 20_000
-_PARAGRAPH = re.compile(r'<p class="ltx_p ltx_align_center">\s*(.*?)</p>', re.DOTALL)
-_DISPLAYED = re.compile(
-    r'<span class="ltx_text[^"]*(?:bold|large).*?(?=<br class="ltx_break"/>\s*[^<\s]|$)', re.DOTALL
-)
-_ABSTRACT_WORD = re.compile(r" abstract$", re.IGNORECASE)
-_UNDER_ABSTRACT = re.compile(
-    r">\s*Abstract[.:]?\s*(?:<[^>]*>\s*)+?([^<\s].{100,}?)</p>", re.IGNORECASE | re.DOTALL
-)
 _STORED_ROLES = {
     "abstract": "abstract",
     "keywords": "keyword",
@@ -43,7 +23,6 @@ _STORED_ROLES = {
     "affiliation": "address|affil|institut",
 }
 _ENVIRONMENTS = {"abstract": "abstract abstracts", "keywords": "keywords keyword IEEEkeywords"}
-_BREAK = '<br class="ltx_break"/>'
 
 
 @dataclass
@@ -212,54 +191,3 @@ def header(front: Front) -> str:
     return markup + "".join(
         f'<div class="ltx_pubnote">{text}</div>\n' for role, text in front.items if role == "note"
     )
-
-
-def properties(front: Front) -> dict[str, str | list[str]]:
-    title, authors, affiliations = "", [], []
-    for role, markup in front.items:
-        unmarked = _MARKS.sub(";" if role == "author" else "", without_notes(markup))
-        lines = [
-            text
-            for line in re.split(f"{_BREAK}|</tr>", unmarked)
-            if (text := plain_text(re.sub(r"\u2003|</td>", ";" if role == "author" else " ", line)))
-        ]
-        if role == "title":
-            title = " ".join(lines)
-        elif role == "affiliation":
-            affiliations.append(lines)
-        elif role == "author" and lines:
-            count = _lines_of_names(lines)
-            authors += [name.strip() for line in lines[:count] for name in _BETWEEN_NAMES.split(line)]
-            affiliations.append(lines[count:])
-    places = [", ".join(line.strip(" ,;") for line in lines if "@" not in line) for lines in affiliations]
-    found: dict[str, str | list[str]] = {
-        "title": title,
-        "authors": list(dict.fromkeys(name for name in authors if re.search(r"[^\W\d]", name))),
-        "affiliations": list(dict.fromkeys(filter(None, places))),
-        "abstract": plain_text(front.abstract),
-        "keywords": front.keywords,
-    }
-    return {name: value for name, value in found.items() if value}
-
-
-def _lines_of_names(lines: list[str]) -> int:
-    """The first line has names. So has the next, if the list goes on and no place is named in it."""
-    count = 1
-    while count < len(lines) and not _PLACE.search(lines[count]):
-        if not (lines[count - 1].endswith((",", ";", " and")) or lines[count].startswith("and ")):
-            break
-        count += 1
-    return count
-
-
-def from_layout(body: str) -> dict[str, str | list[str]]:
-    """The title and abstract of a paper that sets them by hand, as most plain TeX papers do."""
-    top = body[:_TOP_OF_PAGE]
-    found: dict[str, str | list[str]] = {}
-    lines = takewhile(bool, dropwhile(not_, (_DISPLAYED.match(line) for line in _PARAGRAPH.findall(top))))
-    title = " ".join(plain_text(_MARKS.sub("", without_notes(line[0]))) for line in lines if line)
-    if len(title) > 10 and title.lower() != "abstract":
-        found["title"] = _ABSTRACT_WORD.sub("", title)
-    if abstract := _UNDER_ABSTRACT.search(top):
-        found["abstract"] = plain_text(without_notes(abstract[1]))
-    return found

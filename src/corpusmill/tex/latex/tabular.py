@@ -305,8 +305,10 @@ def _end_of_repeated_rows(tex: Engine) -> None:
 
 def _no_align(tex: Engine) -> None:
     table, text = tex.values.get("table"), tex.capture(tex.run_argument)
-    if table and text:
-        table.rows.append([Cell(Column(), 0, text, max(len(table.columns), 1))])
+    if table and text.strip():
+        table.rows.append(
+            [Cell(Column(), 0, text, max((row[-1].start + 1 for row in table.rows[-3:] if row), default=1))]
+        )
     elif text:
         tex.add(text)
 

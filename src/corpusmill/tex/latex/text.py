@@ -22,7 +22,8 @@ _FONTS = {
 _SIZES = {
     "tiny scriptsize footnotesize small": "small",
     "normalsize": "",
-    "large Large LARGE huge Huge": "large",
+    "large": "large",
+    "Large LARGE huge Huge": "larger",
 }
 _ACCENTS = {
     "`": "\u0300",
@@ -82,7 +83,11 @@ def _wrap(names: str, tag: str, classes: str) -> None:
 
 _wrap("textsuperscript", "sup", "ltx_sup")
 _wrap("textsubscript", "sub", "ltx_sub")
-_wrap("underline uline uuline uwave ul underbar", "span", "ltx_text ltx_framed ltx_framed_underline")
+_wrap(
+    "underline uline uuline uwave dashuline dotuline ul underbar",
+    "span",
+    "ltx_text ltx_framed ltx_framed_underline",
+)
 _wrap("sout xout st", "span", "ltx_text ltx_ulem_sout")
 _wrap("fbox", "span", "ltx_text ltx_framed ltx_framed_rectangle")
 
@@ -171,7 +176,7 @@ def _footnote(tex: Engine, *, steps: bool) -> None:
     tex.add(note(target.number, content, identifier=target.id))
 
 
-core.command("footnote tablefootnote endnote vfootnote")(partial(_footnote, steps=True))
+core.command("footnote text@footnote tablefootnote endnote vfootnote")(partial(_footnote, steps=True))
 core.command("footnotetext")(partial(_footnote, steps=False))
 
 

@@ -8,7 +8,7 @@ from corpusmill.tex.engine import MAX_NESTING, Engine
 from corpusmill.tex.math.mathml import Unconvertible, convert
 from corpusmill.tex.meanings import Meaning
 from corpusmill.tex.page import NORMAL, bare_text, escape, plain_text
-from corpusmill.tex.primitives.registers import CLOSE, OPEN
+from corpusmill.tex.primitives.registers import OPEN
 from corpusmill.tex.report import Runaway
 from corpusmill.tex.tokens import SPECIALS, STAND_INS, Tokens
 
@@ -21,6 +21,7 @@ _FONT_CLASS = re.compile(r"ltx_font_(?:bold|italic|typewriter|sansserif|smallcap
 _SPELLED = [r"\backslash ", r"\{", r"\}", r"\$", r"\&", r"\#", r"\wedge ", r"\_", r"\sim "]
 _LITERALS = str.maketrans({**dict(zip(STAND_INS, _SPELLED, strict=True)), "%": r"\%"})
 _TEXT_ESCAPES = str.maketrans({"\\": r"\textbackslash ", **{c: "\\" + c for c in "{}&%#_$"}})
+_ENDINGS = ("$", "}", "&", "\\\\", "\\cr", "\\par")
 _FENCE = re.compile(r"\\(left|right)(?![A-Za-z])")
 
 
@@ -106,13 +107,20 @@ def collect(tex: Engine) -> tuple[str, str]:
                 if part:
                     after_word = part[-1].isalpha() and part[0] == "\\"
             elif meaning.ends_math:
-                end = "}" if meaning is CLOSE else token
+                end = _usual_name(tex, token, meaning)
                 break
             else:
                 source += text_in_math(tex, lambda: meaning.run(tex))  # noqa: B023 (called at once)
     finally:
         tex.nesting -= 1
     return (_balanced(source) if "\\left" in source or "\\right" in source else source), end
+
+
+def _usual_name(tex: Engine, token: str, meaning: Meaning) -> str:
+    r"""What the token stands for after `\let`."""
+    if token in _ENDINGS:
+        return token
+    return next((name for name in _ENDINGS if tex.builtins[name] is meaning), token)
 
 
 def _balanced(source: str) -> str:

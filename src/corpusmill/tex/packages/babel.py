@@ -1,4 +1,4 @@
-"""babel: the main language's headings, and the shorthands of German."""
+"""babel: the main language's headings, and the shorthands of German and Russian."""
 
 from corpusmill.tex.bindings import Bindings
 from corpusmill.tex.engine import Engine
@@ -27,14 +27,19 @@ _LANGUAGES = {
     "greek": "el Περίληψη Περιεχόμενα Αναφορές Βιβλιογραφία Σχήμα Πίνακας Κεφάλαιο Παράρτημα Απόδειξη",
 }
 _WORDS = {name: words.split() for names, words in _LANGUAGES.items() for name in names.split()}
-_GERMAN = dict(zip("aouAOUsz`'<>=~", "äöüÄÖÜßß„“«»--", strict=True)) | {"-": "", "|": "", '"': ""}
+_PUNCTUATION = dict(zip("`'<>=~", "„“«»--", strict=True)) | {"-": "", "|": "", '"': ""}
+_GERMAN = dict(zip("aouAOUsz", "äöüÄÖÜßß", strict=True)) | _PUNCTUATION
 
 bindings = Bindings()
 
 
-def _german_shorthand(tex: Engine) -> None:
+def _shorthand(tex: Engine) -> None:
+    if tex.take_all(list("---")):
+        tex.write_characters("—")
+        return
     following = tex.next_single()
-    text = _GERMAN.get('"' if following == active('"') else following)
+    table = _GERMAN if tex.values["lang"] == "de" else _PUNCTUATION
+    text = table.get('"' if following == active('"') else following)
     tex.write_characters("”" if text is None else text)
     tex.push([following] if following and text is None else [])
 
@@ -49,8 +54,8 @@ def _choose(tex: Engine, options: list[str]) -> None:
     tex.values["lang"], *words = languages[-1]
     for heading, word in zip(_HEADINGS, words, strict=False):
         tex.define(f"\\{heading}name", Macro(f"\\{heading}name", word.replace("~", " ")), globally=True)
-    if tex.values["lang"] == "de":
-        tex.define(active('"'), Command(_german_shorthand, lambda tex: '"'), globally=True)
+    if tex.values["lang"] in ("de", "ru", "uk"):
+        tex.define(active('"'), Command(_shorthand, lambda tex: '"'), globally=True)
         tex.set_lexer(tex.lexer.changed('"', ACTIVE), globally=True)
 
 

@@ -113,6 +113,8 @@ def read_box_size(tex: Engine) -> None:
 def box(tex: Engine) -> None:
     read_box_size(tex)
     tex.run_argument()
+    if tex.peek() == "\\hbox":  # Stacked lines.
+        tex.write(" ")
 
 
 @core.command("setbox")

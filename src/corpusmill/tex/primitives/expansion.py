@@ -9,7 +9,7 @@ from corpusmill.tex.branches import ELSE, FI, IF_FALSE, IF_TRUE, OR, Conditional
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.meanings import Character, Command, Macro, Meaning
 from corpusmill.tex.numerals import roman
-from corpusmill.tex.primitives.definitions import install, meaning_of, read_name
+from corpusmill.tex.primitives.definitions import character, install, meaning_of, read_name
 from corpusmill.tex.quantities import (
     COUNT,
     TOKS,
@@ -19,7 +19,7 @@ from corpusmill.tex.quantities import (
     read_dimension,
     read_number,
 )
-from corpusmill.tex.tokens import ACTIVE, RELAX, Tokens, characters, is_text, literal, source_of
+from corpusmill.tex.tokens import ACTIVE, RELAX, Tokens, active, characters, is_text, literal, source_of
 
 DO_NOTHING = Command(nothing)
 RELATIONS = {"<": operator.lt, "=": operator.eq, ">": operator.gt}
@@ -112,7 +112,13 @@ def with_case(tokens: Tokens, change: Callable[[str], str]) -> Tokens:
 
 
 core.command("uppercase")(lambda tex: tex.push(with_case(_general_text(tex), str.upper)))
-core.command("lowercase")(lambda tex: tex.push(with_case(_general_text(tex), str.lower)))
+
+
+@core.command("lowercase")
+def lowercase(tex: Engine) -> None:
+    r"""A tilde with a `\lccode` is the idiom for naming another active character."""
+    tilde = active(character(tex.values.get(f"lccode{ord('~')}", 0)) or "~")
+    tex.push([tilde if token == "~" else token for token in with_case(_general_text(tex), str.lower)])
 
 
 def same_meaning(first: Meaning | None, second: Meaning | None) -> bool:

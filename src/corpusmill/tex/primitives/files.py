@@ -178,6 +178,8 @@ def input_file(tex: Engine, name: str) -> None:
         read_style_file(tex, path, [])
     elif not path and name.endswith(_GENERATED):
         tex.warn("missing_file", name, "The file, which a program makes, is not in the bundle")
+    elif path and tex.is_open(path):
+        tex.warn("runaway", "\\input", f"{path} includes itself; it is read once")
     elif path:
         tex.open(path, tex.bundle.read(path))
     elif tex.state(Packages).in_preamble or name.endswith(_MACRO_FILES) or (tex.plain and not tex.page.parts):
