@@ -6,7 +6,7 @@ import pytest
 
 from corpusmill import Document, DocumentError, Suggestion
 from corpusmill.document import Surroundings
-from corpusmill.enrichers.findings import Box, Findings, Label, Tag, decode, encode
+from corpusmill.enrichers.findings import Box, Findings, Label, Tag, as_findings, decode, encode
 from corpusmill.service import Service
 
 SERVICE = Service(name="topic", version="0.1", kind="enricher", provider={}, label_kind="/classification/t")
@@ -70,3 +70,7 @@ def test_the_minimum_confidence_drops_findings_and_keeps_the_raw_reply():
 def test_anything_else_fails_the_document(value, cause):
     with pytest.raises(DocumentError, match=cause):
         stored(value)
+
+
+def test_a_narrow_float_keeps_the_value_that_it_shows():
+    assert as_findings([Suggestion("topic", "a", np.float32(0.8))]).suggestions[0].confidence == 0.8

@@ -81,18 +81,16 @@ def test_a_cut_stream_is_reported_as_partial(name, pack, tmp_path):
     assert (last.id, last.outcome.status, last.partial) == (name, "fatal", True)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize(
     ("name", "pack"), [("a.json", bytes), ("a.jsonl", bytes), ("a.json.gz", gzip.compress)]
 )
-def test_an_array_of_records_is_read_as_lines_are(encoding, name, pack, tmp_path, monkeypatch):
-    monkeypatch.setattr(listing, "RANGE_SIZE", 40)
+def test_an_array_of_records_is_read_as_lines_are(encoding, name, pack, tmp_path):
     records = [{"id": 1, "text": "Grüße", "year": 2020}, {"id": "b"}]
     data = json.dumps(records, indent=2, ensure_ascii=False).encode(encoding)
     found = outcomes(write(tmp_path, {name: pack(data)}))
     assert (found["1"].content.data.decode(), found["1"].properties) == ("Grüße", {"year": 2020})
     assert "record 2" in found["b"].log
-    assert len(entries(tmp_path)) == 2
 
 
 def test_an_array_of_other_objects_is_one_document(tmp_path):

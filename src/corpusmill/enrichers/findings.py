@@ -136,6 +136,8 @@ def _group_of(item: object) -> str:
 
 def _plain(value: Any) -> Any:
     """NumPy's and PyTorch's numbers and arrays, which models return."""
+    if type(value).__name__ == "float32":
+        return float(str(value))  # Widened, its 0.8 would be greater than a threshold of 0.8.
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"{type(value).__name__} is not a JSON value")

@@ -46,29 +46,34 @@ def starts_with_record(stream: BinaryIO) -> bool:
         return False
 
 
-def starts_with_array(stream: BinaryIO) -> bool:
-    """Whether a file looks like a JSON array of records."""
+def read_array(stream: BinaryIO, name: str) -> Iterator[Entry] | None:
+    """The records of a file that is one JSON array of them. For any other file, None."""
     with unpacking():
-        return bool(_ARRAY.match(media.narrow(decompressed(stream).read(_ARRAY_HEAD))))
-
-
-def read_array(stream: BinaryIO, name: str) -> list[Entry] | None:
-    """The records of a JSON array, or None if its objects are something else."""
-    with unpacking():
-        data = decompressed(stream).read(MAX_ARRAY + 1)
+        source = decompressed(stream)
+        data = source.read(_ARRAY_HEAD)
+        if not _ARRAY.match(media.narrow(data)):
+            return None
+        data += source.read(MAX_ARRAY)
     if len(data) > MAX_ARRAY:
         details = f"{name} is an array of over {MAX_ARRAY >> 20} MiB. Save it as JSON Lines: jq -c '.[]'"
         raise DocumentError("json_lines", "too_long", details)
     try:
-        records = lenient_json(data)
+        records = _split_array(data)
     except (ValueError, RecursionError) as error:
         raise DocumentError("json_lines", "malformed", f"{name} is not JSON: {error}") from error
-    if "text" not in map(str.lower, records[0]):
+    if "text" not in map(str.lower, _lenient(bytes(records[0]))):
         return None
-    return [
-        _unusual(json.dumps(record).encode(), name, partial(str, f"record-{number}"))
+    return (
+        _unusual(bytes(record), name, partial(str, f"record-{number}"))
         for number, record in enumerate(records, 1)
-    ]
+    )
+
+
+def _split_array(data: bytes) -> list[msgspec.Raw]:
+    try:
+        return msgspec.json.decode(media.narrow(data), type=list[msgspec.Raw])
+    except msgspec.DecodeError:
+        return [msgspec.Raw(json.dumps(record)) for record in lenient_json(data)]
 
 
 def read_records(stream: BinaryIO, name: str, span: tuple[int, int] | None = None) -> Iterator[Entry]:

@@ -79,7 +79,7 @@ class _Reader:
             elif is_archive:
                 name = names.without_archive_extension(name)
                 yield from self._archive(file, name)
-            elif (records := self._array(file, name, first_range=not (lines and lines[0]))) is not None:
+            elif not lines and (records := self._array(file, name)):
                 yield from records
             elif names.is_json_lines(file.path) or self._holds_records(file):
                 with self.volume.open(file) as stream:
@@ -95,15 +95,11 @@ class _Reader:
         """arXiv serves a paper's source under its bare id."""
         return media.may_be_tex(file.path) and bool(names.arxiv_id(names.base(file.path)))
 
-    def _array(self, file: File, name: str, *, first_range: bool) -> list[Entry] | None:
-        """The records of a file that is one JSON array. Its first range has them all."""
+    def _array(self, file: File, name: str) -> Iterator[Entry] | None:
         if names.extension(file.path) != ".json" and not names.is_json_lines(file.path):
             return None
         with self.volume.open(file) as stream:
-            if not jsonlines.starts_with_array(stream):
-                return None
-        with self.volume.open(file) as stream:
-            return jsonlines.read_array(stream, name) if first_range else []
+            return jsonlines.read_array(stream, name)
 
     def _holds_records(self, file: File) -> bool:
         if names.extension(file.path) != ".json":
