@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from corpusmill import lineup
-from corpusmill.ledger import corpora, properties, reports, results, selections, tracks
+from corpusmill.ledger import corpora, properties, reports, selections, tracks
 from corpusmill.ledger.bulk import select_in
 from corpusmill.ledger.database import open_ledger
 from corpusmill.ledger.documents import document_id, entries_of
@@ -83,8 +83,6 @@ def titles(corpus: str, entries: Sequence[str]) -> dict[str, Any]:
 def following(corpus: str, entry: str, service: str = IMPORT, *levels: str) -> str | None:
     """The next entry behind one level of a report."""
     path = path_of(levels)
-    if path == (results.QUEUED,):
-        return None  # No index holds those.
     with open_ledger().reading() as connection:
         found = corpora.get(connection, corpus)
         after = document_id(connection, found, entry)
