@@ -8,8 +8,10 @@ from typing import Any, TypedDict, TypeVar, Unpack
 
 import msgspec
 
+from corpusmill import format_names
 from corpusmill.errors import UsageError
 from corpusmill.service import Kind, Service
+from corpusmill.settings import parse_size
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Dependencies = Callable[[Mapping[str, Any]], object]
@@ -33,7 +35,7 @@ class Fields(TypedDict, total=False):
     secrets: Sequence[str]
     xpath: str
     resource: str
-    max_size: int
+    max_size: int | str
     min_confidence: float
     paid: bool
     cache: bool
@@ -82,13 +84,27 @@ def _decorator(kind: Kind, fields: Mapping[str, Any]) -> Callable[[Function], Fu
             **{key: value for key, value in fields.items() if key not in calling},
         }
         try:
-            service = msgspec.convert(signature, Service)
+            service = msgspec.convert(_spelt_out(signature), Service)
         except msgspec.ValidationError as error:
             raise UsageError(f"The service {signature['name']} is declared wrongly: {error}") from error
         setattr(function, ATTRIBUTE, Definition(service, function, **calling))
         return function
 
     return decorate
+
+
+def _spelt_out(signature: dict[str, Any]) -> dict[str, Any]:
+    """The short forms that a signature file may have too: `output="html"`, `requires="tei"`, `"5MB"`."""
+    for name in ("requires", "accepts", "properties", "secrets"):
+        if isinstance(signature.get(name), str):
+            signature[name] = [signature[name]]
+    if isinstance(signature["version"], int | float):
+        signature["version"] = str(signature["version"])
+    if isinstance(output := signature.get("output"), str) and output:
+        signature["output"] = format_names.media_type(output)
+    if isinstance(signature.get("max_size"), str):
+        signature["max_size"] = parse_size(signature["max_size"])
+    return signature
 
 
 def converter(**fields: Unpack[Fields]) -> Callable[[Function], Function]:

@@ -75,3 +75,8 @@ def test_a_rerun_says_when_a_changed_service_runs_beyond_the_selection(tmp_path,
     cli("run", tmp_path / "notes", "--service", "text")
     write_files(tmp_path, {"mine.py": SERVICES.replace("1 /", "1 +")})
     assert "1 more are run too" in cli("rerun", "notes", "text", "fatal").err
+
+
+def test_a_file_in_an_option_is_found_from_the_working_folder(tmp_path, cli, monkeypatch):
+    monkeypatch.chdir(write_files(tmp_path, {"b.tex": r"\def\lab{Our lab}", "a.tex": r"\lab\bye"}))
+    assert "Our lab" in cli("try", "xhtml", "a.tex", "--option", "bindings=b.tex").out

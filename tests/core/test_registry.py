@@ -28,7 +28,7 @@ def output_of(service, tmp_path):
         ("@converter(input='nothing')\ndef a(doc): ...", "unknown prerequisite.*'nothing'"),
         ("@converter(input='b')\ndef a(doc): ...\n@converter(input='a')\ndef b(doc): ...", "cycle"),
         ("@converter(name='import')\ndef a(doc): ...", "cannot name a service"),
-        ("@converter(version=1)\ndef a(doc): ...", "declared wrongly.*version"),
+        ("@converter(version=None)\ndef a(doc): ...", "declared wrongly.*version"),
         ("@converter(colour='red')\ndef a(doc): ...", "colour"),
         ("@analyzer(input='xhtml', xpath='//[')\ndef a(doc): ...", "XPath"),
         ("@analyzer(input='xhtml', accepts=['image/*'])\ndef a(doc): ...", "produces application/xhtml"),
@@ -84,3 +84,10 @@ def test_an_installed_entry_point_is_a_service(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setattr(registry, "installed", registry.installed.__wrapped__)
     assert output_of("plugged", tmp_path) == "in"
+
+
+def test_a_decorator_takes_the_short_forms_of_a_signature(tmp_path):
+    source = "@converter(version=0.2, output='html', requires='tei', max_size='5MB')\ndef a(doc): ..."
+    [service] = add(tmp_path, source)
+    assert (service.version, service.output, service.requires) == ("0.2", "text/html", ("tei",))
+    assert service.max_size == 5_000_000

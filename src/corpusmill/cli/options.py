@@ -1,11 +1,12 @@
 """The flags that several commands share."""
 
 import tomllib
+from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from corpusmill.errors import UsageError
+from corpusmill.errors import NotFoundError, UsageError
 
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")]
 Yes = Annotated[bool, Parameter(name=["--yes", "-y"], negative=(), help="Do not ask for confirmation.")]
@@ -21,8 +22,11 @@ Options = Annotated[
 ]
 
 
-def parse_options(pairs: list[str] | None) -> dict[str, Any] | None:
-    """A value is read as TOML, such as `3`, `true` or `["a", "b"]`, and otherwise as text."""
+def parse_options(pairs: list[str] | None, service: str = "") -> dict[str, Any] | None:
+    """A value is read as TOML, such as `3`, `true` or `["a", "b"]`, and otherwise as text.
+
+    A path in one of the service's `file_options` starts at the working folder.
+    """
     if pairs is None:
         return None
     options = {}
@@ -34,4 +38,16 @@ def parse_options(pairs: list[str] | None) -> dict[str, Any] | None:
             options[name] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:
             options[name] = text
+    for name in options.keys() & _file_options(service):
+        paths = options[name] if isinstance(options[name], list) else [options[name]]
+        options[name] = [str(Path(str(path)).expanduser().absolute()) for path in paths if path]
     return options
+
+
+def _file_options(service: str) -> tuple[str, ...]:
+    from corpusmill.registry import Registry
+
+    try:
+        return Registry().find(service).file_options
+    except NotFoundError:
+        return ()

@@ -70,7 +70,8 @@ def enable(name: str, corpus: str, *, option: Options = None) -> None:
     """Have `run` run this service, and its prerequisites, on a corpus."""
     from corpusmill.api.services import enable_service
 
-    print(f"Enabled on {corpus}: {', '.join(enable_service(name, corpus, parse_options(option)))}.")
+    enabled = enable_service(name, corpus, parse_options(option, name))
+    print(f"Enabled on {corpus}: {', '.join(enabled)}.")
     print_next("run", corpus)
 
 

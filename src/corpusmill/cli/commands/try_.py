@@ -31,7 +31,7 @@ def command(
 
     if not paths:
         raise UsageError("Name at least one file or folder to try it on.")
-    options, names, rows = parse_options(option), OutputNames(), []
+    options, names, rows = parse_options(option, service), OutputNames(), []
     separator = b""
     for tried in try_service(
         service, *paths, options=options, timeout=timeout, memory=memory, show_output=True
