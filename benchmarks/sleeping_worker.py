@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 import msgspec
-from synthetic import _messages, _record
+from synthetic import made_up_messages, made_up_record
 
 from corpusmill.work import Order, PackFacts, Summary
 
@@ -20,8 +20,8 @@ def _sleep(_: object, encoded: bytes, prerequisites: list[bytes]) -> bytes:
     service, started = order.assignment.service, time.time()
     seconds = service.options["seconds"] * len(order.jobs)
     generator = random.Random(order.jobs[0].document)
-    kinds = [_messages(generator, MESSAGES_EACH * (service.name == FIRST)) for _ in range(16)]
-    fresh = [(job.document, 0, _record(n, kinds[n % 16])) for n, job in enumerate(order.jobs)]
+    kinds = [made_up_messages(generator, MESSAGES_EACH * (service.name == FIRST)) for _ in range(16)]
+    fresh = [(job.document, 0, made_up_record(n, kinds[n % 16])) for n, job in enumerate(order.jobs)]
     time.sleep(max(0.0, started + seconds - time.time()))
     pack = PackFacts(id=secrets.randbits(63), documents=len(fresh), size=0, worker="asleep", started=started)
     return msgspec.msgpack.encode(Summary(service.name, pack, fresh, seconds=seconds))

@@ -35,12 +35,14 @@ def fill(name: str, documents: int, messages_each: int = 10) -> None:
     folder = pack_folder(corpus.store, corpus.uid)
     for first in range(0, documents, _PARTITION):
         entries = [f"doc{number}" for number in range(first, min(documents, first + _PARTITION))]
-        listing = [Imported(0, entry, "", False, _record(place, [])) for place, entry in enumerate(entries)]
+        listing = [
+            Imported(0, entry, "", False, made_up_record(place, [])) for place, entry in enumerate(entries)
+        ]
         with ledger.changing(corpus.id) as change:
             imports.add_entries(change, run_id, [unit], _pack(folder, entries), listing)
             last = corpora.id_range(corpus.id)[0] + corpora.by_id(change.connection, corpus.id).last_serial
             fresh = [
-                (id, 0, _record(place, _messages(generator, messages_each)))
+                (id, 0, made_up_record(place, made_up_messages(generator, messages_each)))
                 for place, id in enumerate(range(last - len(entries) + 1, last + 1))
             ]
             summary = Summary(SERVICE, _pack(folder, entries), fresh)
@@ -49,7 +51,7 @@ def fill(name: str, documents: int, messages_each: int = 10) -> None:
         runs.save(connection, run_id, state=runs.COMPLETED)
 
 
-def _messages(generator: random.Random, count: int) -> list[tuple[str, str, str]]:
+def made_up_messages(generator: random.Random, count: int) -> list[tuple[str, str, str]]:
     def rank() -> int:
         return int(generator.paretovariate(0.7)) - 1
 
@@ -57,7 +59,7 @@ def _messages(generator: random.Random, count: int) -> list[tuple[str, str, str]
     return [("warning" if n else worst, f"category{min(19, rank())}", f"what{rank()}") for n in range(count)]
 
 
-def _record(place: int, messages: list[tuple[str, str, str]]) -> Record:
+def made_up_record(place: int, messages: list[tuple[str, str, str]]) -> Record:
     counted = [(*kind, count) for kind, count in Counter(messages).items()]
     status = Status(messages[0][0]) if messages else Status.OK
     logged = msgspec.json.encode(counted).decode() if counted else None

@@ -107,7 +107,8 @@ class Survey:
                 for row in rows
                 if row.digest is not None and row.status != QUEUED
             }
-        ids, found = [row.id for row in rows], {}
+        ids = [row.id for row in rows]
+        found: dict[int, tuple[Address, int]] = {}
         for name in (field.name,) if field.strict else (IMPORT, field.name):
             if name in self._tracks:
                 found |= selected.addresses(self._connection, self._tracks[name], ids)

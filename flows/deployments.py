@@ -17,7 +17,7 @@ WORK_POOL = "corpusmill"
 _NOTICE = "# Written by `python -m corpusmill.flows.deployments`. docs/serve.md says how to deploy it.\n"
 
 
-class Schedules(Section):
+class Schedules(Section, frozen=True):
     """Cron lines. An empty one leaves its flow to be started by hand."""
 
     section: ClassVar[str] = "schedules"
@@ -57,7 +57,7 @@ def files() -> dict[str, str]:
     pooled = [{**each, "work_pool": {"name": WORK_POOL}} for each in definitions(Schedules())]
     groups = {"prefect.yaml": pooled} | {f"deployments/{each['name']}.yaml": [each] for each in pooled}
     # Nothing is pulled: the flows come from the installed package.
-    project = {"name": "corpusmill", "build": None, "push": None, "pull": []}
+    project: dict[str, object] = {"name": "corpusmill", "build": None, "push": None, "pull": []}
     return {
         path: _NOTICE + yaml.safe_dump({**project, "deployments": group}, sort_keys=False)
         for path, group in groups.items()

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
 
-import dask
 import msgspec
+from dask.base import annotate
 from prefect import get_run_logger
 from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
@@ -77,7 +77,7 @@ def _ship(
     def submit(shipment: draining.Shipment) -> list[Step]:
         order, commit = shipment
         task = consume.with_options(name=step, task_run_name=f"{step} {next(numbers)}")
-        with dask.annotate(**({"resources": needs} if (needs := order.assignment.service.needs) else {})):
+        with annotate(**({"resources": needs} if (needs := order.assignment.service.needs) else {})):
             future = task.submit(msgspec.msgpack.encode(order))
         return [Step(step, future, lambda result: commit(msgspec.msgpack.decode(result, type=Receipt)))]
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import BinaryIO
 from urllib.parse import quote
 
+from corpusmill.errors import UsageError
 from corpusmill.exporting import files, formats
 from corpusmill.exporting.destination import STAGING, Destination, split
 from corpusmill.exporting.formats import Format
@@ -15,7 +16,7 @@ from corpusmill.exporting.shards import write_shard
 from corpusmill.flows.delivering import Deliverer
 from corpusmill.flows.export_plan import BUCKET_BYTES, Bucket, Gatherer, Plan, cut
 from corpusmill.flows.export_session import ExportSession, Partition, Spread
-from corpusmill.ledger import deliveries
+from corpusmill.ledger import corpora, deliveries
 from corpusmill.ledger.deliveries import SHARED, Delivery
 from corpusmill.ledger.selected import Selected
 from corpusmill.ledger.tracks import Track
@@ -93,7 +94,7 @@ def _write_shards(
     tally, export = Tally(), (track.service, format.name)
     if formats.is_file(url, format.extension):
         with single_file(session, url, format.extension, export, overwrite) as (_, file):
-            tally = format.load()(file, subject, _counted(session, plan))
+            tally: Tally = format.load()(file, subject, _counted(session, plan))
         return tally
 
     session.hold(url)
@@ -170,6 +171,11 @@ def _claiming(
 
     with session.ledger.reading() as connection:
         earlier = deliveries.shared_files(connection, key)
+        sources = {source.url for source in corpora.sources_of(connection, session.corpus.id)}
+    if own := sources.intersection(map(destination.url_of, names)):
+        raise UsageError(
+            f"{min(own)} is the corpus's source, which is never written to. Export to another place."
+        )
     if not overwrite and (foreign := set(destination.names()).intersection(names) - earlier.keys()):
         raise files.foreign_file(destination, min(foreign))
     record([*earlier, *names])

@@ -26,6 +26,7 @@ _UNHEARD = (PrefectException, httpx.HTTPError)
 def current_flow_run() -> tuple[SyncPrefectClient, FlowRun]:
     context = FlowRunContext.get()
     assert context is not None and context.flow_run is not None
+    assert isinstance(context.client, SyncPrefectClient)
     return context.client, context.flow_run
 
 

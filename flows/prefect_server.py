@@ -55,7 +55,7 @@ _LASTING_DEFAULTS = {
 }
 
 
-class PrefectSettings(Section):
+class PrefectSettings(Section, frozen=True):
     section: ClassVar[str] = "prefect"
     host: str = LOOPBACK
     """An address of this machine, for workers on other machines to reach the server at."""

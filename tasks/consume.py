@@ -14,4 +14,4 @@ def _consume(order: bytes) -> bytes:
     return msgspec.msgpack.encode(consuming.consume(crew_for(decoded.token), decoded))
 
 
-consume = task(_consume, name="processor", cache_policy=NO_CACHE, persist_result=False)
+consume = task(name="processor", cache_policy=NO_CACHE, persist_result=False)(_consume)

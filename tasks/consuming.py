@@ -30,7 +30,8 @@ class _Piece:
     """A document, or one of its files. It has an input for the service, or else an outcome already."""
 
     def __init__(self, found: Input | Outcome) -> None:
-        self.input, self.outcome = (found, None) if isinstance(found, Input) else (None, found)
+        self.input = found if isinstance(found, Input) else None
+        self.outcome = found if isinstance(found, Outcome) else None
 
 
 def consume(crew: Crew, order: Consignment) -> Receipt:

@@ -15,4 +15,4 @@ def _merge_step(token: str, step: bytes) -> bytes:
     return pickle.dumps(pickle.loads(step)())
 
 
-merge_step = task(_merge_step, name="merge", cache_policy=NO_CACHE, persist_result=False)
+merge_step = task(name="merge", cache_policy=NO_CACHE, persist_result=False)(_merge_step)

@@ -15,18 +15,26 @@ from corpusmill.work import Assignment, Job, Stored
 PARTITIONS_PER_SLOT = 2
 TARGET_SECONDS = 20.0
 SHORTEST_SECONDS = 3.0
+LONGEST_SECONDS = 300.0
 MAX_DOCUMENTS = 20_000
 UNMEASURED_DOCUMENTS = 64
 """A partition's size until the services' pace has been measured."""
 
 _WINDOW = 20_000
 _FIXED_WEIGHT = 2000
+_FLOW_SECONDS_PER_TASK = 0.015
 _STATUSES = {status.value: status for status in Status}
 
 
 def weight(size: int) -> int:
     """What a document's cost is taken to be proportional to."""
     return size + _FIXED_WEIGHT
+
+
+def partition_seconds(slots: int, services: int) -> tuple[float, float]:
+    """The least and the most work in a partition. The flow must get round to every slot in that time."""
+    one_round = min(slots * services * _FLOW_SECONDS_PER_TASK, LONGEST_SECONDS / 2)
+    return max(SHORTEST_SECONDS, one_round), max(TARGET_SECONDS, 2 * one_round)
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,7 @@ class Planner:
     ) -> None:
         self._ledger, self._corpus_id, self._assignments = ledger, corpus_id, assignments
         self._shares = PARTITIONS_PER_SLOT * slots
+        self._shortest, self._longest = partition_seconds(slots, len(assignments))
         with ledger.reading() as connection:
             self._tracks = tracks.tracks_of(connection, corpus_id)
             overview = reports.overview(connection, corpus_id)
@@ -109,7 +118,7 @@ class Planner:
         most_weight, most_documents = mean * self._total / self._shares, UNMEASURED_DOCUMENTS
         if None not in paces:
             pace = max(sum(pace or 0.0 for pace in paces), 1e-12)
-            seconds = min(TARGET_SECONDS, max(SHORTEST_SECONDS, pace * mean * self._left / self._shares))
+            seconds = min(self._longest, max(self._shortest, pace * mean * self._left / self._shares))
             most_weight, most_documents = min(most_weight, seconds / pace), MAX_DOCUMENTS
         end, taken = start, 0
         while end < min(len(ids), start + most_documents) and taken < most_weight:

@@ -31,3 +31,9 @@ def test_a_newer_format_is_refused(home):
 def test_a_file_that_is_no_ledger_is_named(home, cli):
     (home / "ledger.sqlite").write_text("not a database" * 100)
     assert "ledger.sqlite" in cli("report", code=1).err
+
+
+def test_a_home_whose_name_looks_quoted(tmp_path, monkeypatch, cli):
+    monkeypatch.setenv("CORPUSMILL_HOME", str(tmp_path / "my%20home?x"))
+    assert cli.json("report") == {"rows": []}
+    assert (tmp_path / "my%20home?x" / "ledger.sqlite").exists()

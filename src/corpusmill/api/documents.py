@@ -71,6 +71,7 @@ def _measured(connection: Connection, corpus_id: int, ids: Sequence[int]) -> lis
 
 
 def _metrics(row: results.Result, timing: timings.Timing) -> Metrics:
-    fields = msgspec.structs.asdict(timing) | {"status": Status(row.state)}
+    fields = msgspec.structs.asdict(timing)
+    fields["status"] = Status(row.state)
     del fields["entry"]
     return Metrics(**fields, messages=sum(message[3] for message in row.message_counts))

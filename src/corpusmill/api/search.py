@@ -84,7 +84,7 @@ def search(
 
 
 def _best_labels(items: list[Item], rejected: set[str]) -> list[dict[str, Any]]:
-    found = [
+    found: list[dict[str, Any]] = [
         {"label": label[:_LABEL_LENGTH], "confidence": confidence, "model": item.model}
         for item in items
         for label, confidence in [*item.labels, *(suggestion[1:] for suggestion in item.suggestions)]

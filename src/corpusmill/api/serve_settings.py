@@ -11,7 +11,7 @@ Port = Annotated[int, msgspec.Meta(ge=0, le=65535)]
 _URL_FILE = "served-at"
 
 
-class ServeSettings(Section):
+class ServeSettings(Section, frozen=True):
     section: ClassVar[str] = "serve"
     host: str = "127.0.0.1"
     port: Port = 8000

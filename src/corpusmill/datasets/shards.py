@@ -35,7 +35,7 @@ def assemble(
     for spill, wanted in by_spill.items():
         runs = _runs(wanted)
         read = destination.read_ranges(spill_name(spill), [(run[0][0], run[-1][1]) for run in runs])
-        for run, data in zip(runs, map(memoryview, read), strict=True):
+        for run, data in zip(runs, [memoryview(data) for data in read], strict=True):
             offset = run[0][0]
             for start, end, position in run:
                 records[position] = data[start - offset : end - offset]

@@ -72,3 +72,9 @@ def select_by_id(
     position = list(query.selected_columns).index(column)
     rows = connection.execute(query.where(column.between(low, high))).all()
     return [row for row in rows if row[position] in wanted] if high - low >= len(wanted) else list(rows)
+
+
+def number_of(connection: Connection, query: Select[Any]) -> int | None:
+    """The first row's only value. MySQL gives a sum as a decimal."""
+    value = connection.scalar(query)
+    return None if value is None else int(value)

@@ -38,8 +38,8 @@ def tally(shown: Sequence[Shown]) -> tuple[dict[Path, list[int]], Counter[Path],
                 for path in ((severity,), (severity, category), (severity, category, what)):
                     messages[path] += count
                     paths.add(path)
-            for path in filter(is_mentioned, paths):
-                mentioned[path].append(id)
+            for listed in filter(is_mentioned, paths):
+                mentioned[listed].append(id)
     documents: Counter[Path] = Counter({(state,): n for state, n in Counter(row[1] for row in shown).items()})
     documents.update({path: len(ids) for path, ids in mentioned.items()})
     return mentioned, documents, messages

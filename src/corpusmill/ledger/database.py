@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from sqlalchemy import Connection, Engine, create_engine, event, exc, make_url, select, update
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, select, update
 
 from corpusmill.errors import NotFoundError, UnavailableError, UsageError, missing_extra
 from corpusmill.ledger import versions
@@ -127,7 +127,7 @@ def open_ledger() -> Ledger:
     with _opening:
         if not url:
             path = home() / "ledger.sqlite"
-            url = f"sqlite:///{path}"
+            url = URL.create("sqlite", database=str(path)).render_as_string()
             if not path.exists():
                 private_folder()
                 _opened.pop(url, None)

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, exists, func, select
 
 from corpusmill.errors import UsageError
 from corpusmill.ledger import corpora, results, selections
-from corpusmill.ledger.bulk import select_by_id
+from corpusmill.ledger.bulk import number_of, select_by_id
 from corpusmill.ledger.results import Result
 from corpusmill.ledger.schema.core import documents, history, packs, tracks
 from corpusmill.ledger.schema.runs import runs
@@ -45,11 +45,13 @@ def scan_documents(connection: Connection, corpus_id: int) -> Iterator[list[int]
 def last_run(connection: Connection, track_id: int, version: str | None = None) -> int | None:
     """The last run that computed results of the track, or of one version of it."""
     query = select(func.max(packs.c.run_id)).where(packs.c.track_id == track_id)
-    return connection.scalar(query if version is None else query.where(packs.c.version == version))
+    return number_of(connection, query if version is None else query.where(packs.c.version == version))
 
 
 def last_replacing_run(connection: Connection, track_id: int) -> int | None:
-    return connection.scalar(select(func.max(history.c.replaced_in)).where(history.c.track_id == track_id))
+    return number_of(
+        connection, select(func.max(history.c.replaced_in)).where(history.c.track_id == track_id)
+    )
 
 
 def last_upgrade(connection: Connection, corpus_id: int, service: str | None) -> int | None:
@@ -60,7 +62,7 @@ def last_upgrade(connection: Connection, corpus_id: int, service: str | None) ->
     )
     computed = select(packs.c.run_id).where(packs.c.track_id.in_(mine))
     replaced = exists().where(history.c.replaced_in == runs.c.id, history.c.track_id.in_(mine))
-    return connection.scalar(select(func.max(runs.c.id)).where(runs.c.id.in_(computed), replaced))
+    return number_of(connection, select(func.max(runs.c.id)).where(runs.c.id.in_(computed), replaced))
 
 
 def touched_since(connection: Connection, corpus_id: int, run_id: int) -> list[str]:

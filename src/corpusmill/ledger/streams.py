@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 from sqlalchemy import ColumnElement, Connection, delete, func, select
 
-from corpusmill.ledger.bulk import delete_rows, insert_rows
+from corpusmill.ledger.bulk import delete_rows, insert_rows, number_of
 from corpusmill.ledger.database import Change
 from corpusmill.ledger.schema.streams import stream_metrics, stream_offsets, stream_partitions, stream_records
 from corpusmill.model import digest_of
@@ -52,8 +52,8 @@ def append(change: Change, stream: str, records: Sequence[tuple[int, Event]], pa
 
 def start(connection: Connection, corpus_id: int, stream: str, partition: int) -> int | None:
     """The place of the partition's oldest record."""
-    return connection.scalar(
-        select(func.min(stream_records.c.place)).where(_in_log(corpus_id, stream, partition))
+    return number_of(
+        connection, select(func.min(stream_records.c.place)).where(_in_log(corpus_id, stream, partition))
     )
 
 
@@ -71,7 +71,7 @@ def first_since(
 ) -> int | None:
     c = stream_records.c
     query = select(c.place).where(_in_log(corpus_id, stream, partition), c.time >= moment)
-    return connection.scalar(query.order_by(c.place).limit(1))
+    return number_of(connection, query.order_by(c.place).limit(1))
 
 
 def drop_before(connection: Connection, corpus_id: int, stream: str, partition: int, place: int) -> None:

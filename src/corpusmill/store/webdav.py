@@ -11,13 +11,14 @@ from webdav4.client import Client, ResourceLocked
 from webdav4.fsspec import WebdavFileSystem, translate_exceptions
 
 
-class _Client(Client):
+class _Client(Client):  # type: ignore[misc]
     def join_url(self, path: str, add_trailing_slash: bool = False) -> URL:
         """webdav4 does not quote `#`, `?` and `%` in names."""
-        return super().join_url(quote(path), add_trailing_slash)
+        url: URL = super().join_url(quote(path), add_trailing_slash)
+        return url
 
 
-class WebdavStore(WebdavFileSystem):
+class WebdavStore(WebdavFileSystem):  # type: ignore[misc]
     """Reads a range in one request, and never takes a failed request for a missing file."""
 
     def __init__(self, server: str, **options: Any) -> None:
@@ -35,7 +36,7 @@ class WebdavStore(WebdavFileSystem):
         with translate_exceptions():
             response = self.client.request("GET", self._strip_protocol(path), headers=headers)
         # A server may ignore the range.
-        return (
+        return bytes(
             response.content
             if response.status_code == HTTPStatus.PARTIAL_CONTENT
             else response.content[start:end]
