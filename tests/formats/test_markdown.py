@@ -52,6 +52,13 @@ def test_front_matter_gives_the_title_and_authors():
     assert result.find("//h:h2/text()") == ["Start"]
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_front_matter_is_read_with_any_line_ends(line_end):
+    result = markdown(line_end.join(["---", "title: Laws", "---", "Text"]))
+    assert result.doc.found == {"title": "Laws"}
+    assert result.paragraphs == ["Laws", "Text"]
+
+
 def test_text_between_two_rules_is_not_front_matter():
     assert markdown("---\nJust words\n\n---\nMore").paragraphs == ["Just words", "More"]
 

@@ -16,7 +16,7 @@ from corpusmill.formats.html import read_markup
 from corpusmill.formats.page import Article
 
 MAX_NESTING = 100
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(?=\S)(.*?\n)(?:---|\.\.\.)[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(?=\S)(.*?\n)(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
 @cache
@@ -35,7 +35,7 @@ def _parser() -> MarkdownIt:
 
 
 def read(doc: Document) -> Article:
-    fields, text = _split_front_matter(doc.text)
+    fields, text = _split_front_matter(doc.text.replace("\r\n", "\n").replace("\r", "\n"))
     parser, notes = _parser(), dict[str, Any]()
     tokens = parser.parse(text, notes)
     # The parser drops what lies deeper, in silence.
