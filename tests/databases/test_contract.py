@@ -107,11 +107,12 @@ def test_a_corpus_from_import_to_removal(prefect, tmp_path, cli):
     assert (len(whats), whats["a"], whats["A"], whats["😀"]) == (10, 2, 1, 1)
     assert corpusmill.open_resource("c", "tally")["word"] == 11
     assert timings.timing_summary("c", "upper")["documents"] == 11
-    assert 'corpusmill_documents{corpus="c"} 11' in cli("metrics").out
+    assert 'corpusmill_stream_lag{corpus="c",processor="classify",stream="new"} 11' in cli("metrics").out
 
     assert sum(row["lag"] for row in cli.json("stream", "lag")["rows"]) == 11
     cli("enrich", "c")
     assert sum(row["lag"] for row in cli.json("stream", "lag")["rows"]) == 0
+    assert 'corpusmill_enrichment_total{corpus="c",family="enrichment"' in cli("metrics").out
     cli("property", "set", "c", "A", "subject", "édité")
     assert [subject(entry) for entry in ENTRIES[:3]] == ["a😀", "édité", "a 😀"]
     assert cli.json("property", "get", "c", "😁")["properties"]["note"] == note

@@ -82,3 +82,13 @@ def test_the_command_and_then_the_scheduler_are_killed_on_a_cluster(job, undistu
     job.ends(1, "scheduler went away")
     job.has_stopped("failed", besides=cluster.daemons)
     job.finishes_as(undisturbed, repeats=2 * IN_FLIGHT)
+
+
+def test_a_flow_that_was_cut_off_past_its_lease_does_not_pass_for_finished(job, undisturbed, cluster):
+    job.start_and_hold("--scheduler", cluster.address, CORPUSMILL_CLUSTER__LEASE="12")
+    job.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: [process.pid for process in job.leftovers(cluster.daemons)] == [job.process.pid])
+    job.process.send_signal(signal.SIGCONT)
+    job.ends(1, "cluster.lease")
+    job.has_stopped("failed", besides=cluster.daemons)
+    job.finishes_as(undisturbed)

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from support.labelling import Shelf, configure
 from support.machines import free_port
 
 
@@ -49,3 +50,15 @@ def test_a_gearman_server_that_is_down(cli, tmp_path):
     )
     cli("service", "add", signature)
     assert "does not answer" in failures(cli)["gearman shout"]
+
+
+def test_configured_servers_that_are_down(cli):
+    Shelf()
+    place = f"127.0.0.1:{free_port()}"
+    configure(
+        f"[sparql]\nquery_url = 'http://{place}/query'\n[search]\nurl = 'http://{place}'\n"
+        f"[streams]\nkafka_timeout = 1\nkafka = {{ 'bootstrap.servers' = '{place}' }}"
+    )
+    found = failures(cli)
+    assert sorted(found) == ["kafka", "search", "sparql"]
+    assert all(place in detail for detail in found.values())
