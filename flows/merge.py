@@ -27,7 +27,7 @@ def publish(
     name = assignment.service.name
     label = f"merge {name}"
     task = merge_step.with_options(task_run_name=label)
-    upstream = list(after)
+    upstream: list[Any] = list(after)
 
     def spread(steps: Sequence[Callable[[], Any]]) -> list[Any]:
         results: dict[int, bytes] = {}

@@ -115,6 +115,14 @@ class Connection:
         self.socket.close()
 
 
+class Function(NamedTuple):
+    name: str
+    jobs: int
+    """Waiting and running."""
+    running: int
+    workers: int
+
+
 class Console:
     """A connection for text commands. gearmand's own commands give nothing on other servers."""
 
@@ -127,6 +135,10 @@ class Console:
         """How many connected workers can do the function."""
         rows = self._table(b"status")
         return sum(int(row[3]) for row in rows if row[0] == function and len(row) == 4)
+
+    def functions(self) -> list[Function]:
+        rows = (row for row in self._table(b"status") if len(row) == len(Function._fields))
+        return sorted(Function(name.decode(errors="replace"), *map(int, counts)) for name, *counts in rows)
 
     def losses(self) -> dict[bytes, int]:
         """For each job on the server: how many workers have gone away with it."""

@@ -6,29 +6,15 @@ from typing import NamedTuple
 
 from corpusmill.providers.configuration import read_settings
 from corpusmill.providers.gearman import GearmanSettings
-from corpusmill.providers.gearman_protocol import Address, Console, GearmanSection
+from corpusmill.providers.gearman_protocol import Address, Console, Function, GearmanSection
 from corpusmill.registry import Registry
 from corpusmill.settings import read_section
-
-
-class Function(NamedTuple):
-    name: str
-    jobs: int
-    """Waiting and running."""
-    running: int
-    workers: int
 
 
 class JobServer(NamedTuple):
     address: str
     functions: list[Function]
     problem: str = ""
-
-
-class _Status(Console):
-    def functions(self) -> list[Function]:
-        rows = (row for row in self._table(b"status") if len(row) == len(Function._fields))
-        return sorted(Function(name.decode(errors="replace"), *map(int, counts)) for name, *counts in rows)
 
 
 def job_servers() -> list[JobServer]:
@@ -43,7 +29,7 @@ def job_servers() -> list[JobServer]:
 
 def _ask(address: Address) -> JobServer:
     try:
-        with closing(_Status(address)) as console:
+        with closing(Console(address)) as console:
             return JobServer(str(address), console.functions())
     except (OSError, ValueError) as error:
         return JobServer(str(address), [], f"It does not answer as Gearman does: {error}")
