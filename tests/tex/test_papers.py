@@ -135,3 +135,16 @@ def test_sample_papers(folder):
         {"\\halflife"} if folder.name == "cooling" else set()
     )
     assert "title" in result.properties
+
+
+def test_marks_tie_authors_to_affiliations():
+    found = paper(r"\author[Lee]{Ann Lee,$^1$ Bo Li$^2$\\ Cy Ng$^1$\\ $^1$MIT $^2$Nokia}").properties
+    assert found == {"authors": ["Ann Lee", "Bo Li", "Cy Ng"], "affiliations": ["MIT", "Nokia"]}
+
+
+def test_a_document_that_defines_its_own_encoding():
+    assert outline(paper(b"\\catcode`\\\x8d=\\active\\def\x8d{\\c c}fa\x8dade")) == "<p>façade"
+
+
+def test_the_cjk_package_declares_an_encoding():
+    assert "中文" in paper(r"\begin{CJK*}{GB}{song}中文\end{CJK*}".encode("gbk")).xhtml

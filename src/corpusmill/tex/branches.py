@@ -16,8 +16,10 @@ class Conditional(Meaning):
 
     expandable = True
 
-    def __init__(self, test: Callable[[Engine], bool | int]) -> None:
+    def __init__(self, test: Callable[[Engine], bool | int], *, guessed: bool = False) -> None:
         self.test = test
+        self.guessed = guessed
+        """What it skips may have been meant to be printed."""
         self.run = self._choose
 
     def _choose(self, tex: Engine) -> None:
@@ -32,7 +34,7 @@ class Conditional(Meaning):
             return
         cases = -1 if outcome is False else outcome
         while cases:
-            end = _skip_branch(tex)
+            end = _skip_branch(tex, excused=not self.guessed)
             if end is OR:
                 cases -= 1
             elif end is FI and len(conditionals) > index + 1:
@@ -45,10 +47,13 @@ class Conditional(Meaning):
 
 def looks_conditional(tex: Engine, token: str) -> bool:
     r"""Whether an undefined name that was just read is a switch of an unknown package."""
-    return token.startswith("\\if") and len(token) > 4 and tex.peek() != "{"
+    if not token.startswith("\\if") or len(token) < 5:
+        return False
+    ahead = tex.peek()
+    return ahead != "{" and (ahead in tex.meanings or not ahead.startswith("\\") or tex.stack[-2:-1] != ["{"])
 
 
-def _skip_branch(tex: Engine) -> Meaning | None:
+def _skip_branch(tex: Engine, *, excused: bool = True) -> Meaning | None:
     r"""Returns the `\else`, `\or` or `\fi` that ends it."""
     skipped: Tokens = []
     stack, meaning_of = tex.stack, tex.meanings.get
@@ -64,7 +69,7 @@ def _skip_branch(tex: Engine) -> Meaning | None:
             elif meaning is FI and depth:
                 depth -= 1
             elif not depth and (meaning is FI or meaning is ELSE or meaning is OR):
-                tex.audit.excuse(skipped)
+                tex.audit.excuse(skipped if excused else [])
                 return meaning
         skipped.append(token)
     if tex.source.text:

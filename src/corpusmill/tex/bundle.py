@@ -9,13 +9,19 @@ from functools import cached_property
 Decode = Callable[[bytes, str | None], str]
 
 _DECLARATION = re.compile(
-    rb"^[^%\n]{0,200}?\\(?:usepackage *\[([^\]\n]*)\] *\{inputenc|inputencoding *\{(\w+))", re.MULTILINE
+    rb"^[^%\n]{0,200}?\\(?:usepackage *\[([^\]\n]*)\] *\{inputenc"
+    rb"|(?:inputencoding|begin\{CJK\*?\}) *\{(\w+))",
+    re.MULTILINE,
 )
 _CODECS = {
     "ansinew": "cp1252",
     "latin1": "cp1252",
     "applemac": "mac-roman",
     "macce": "mac-latin2",
+    "GB": "gb18030",
+    "Bg5": "big5",
+    "JIS": "euc-jp",
+    "KS": "euc-kr",
     "maccyr": "mac-cyrillic",
     "koi8-ru": "koi8-u",
     "cp866nav": "cp866",
@@ -29,7 +35,7 @@ class Bundle:
         self.folders = [posixpath.dirname(main), ""]
         """Where names are looked up, in order."""
         self.written: dict[str, str] = {}
-        """Files that the document makes with `filecontents`."""
+        """Files that the document makes with `filecontents` or `\\write`."""
         self._files, self._decode = files, decode
         self._read: set[str] = set()
         self._encoding: str | None = None
@@ -55,7 +61,11 @@ class Bundle:
             return self.written[path]
         self._read.add(path)
         data = self._files[path]
-        if self._encoding is None and b"inputenc" in data and (match := _DECLARATION.search(data)):
+        if (
+            self._encoding is None
+            and (b"inputenc" in data or b"{CJK" in data)
+            and (match := _DECLARATION.search(data))
+        ):
             self._encoding = _codec((match[1] or match[2] or b"").decode("latin-1").split(",")[-1].strip())
         return self._decode(data, self._encoding)
 

@@ -260,7 +260,9 @@ class Engine(Scopes):
                 continue
             if not depth and token in ("\\end", ending):
                 self.stack.append(token)
-                return tokens
+                if self.stack[-3:-2] != ["document"]:
+                    return tokens
+                break
             depth += (token == "\\begin") - (token == "\\end")
             tokens.append(token)
         return self.unfinished(tokens, f"\\end{{{self.environment}}}")

@@ -23,7 +23,7 @@ _TO_LITERAL = str.maketrans(SPECIALS, STAND_INS)
 _FROM_LITERAL = str.maketrans(STAND_INS, SPECIALS)
 _WHITESPACE = re.compile(r"[ \t\n]+")
 _UNUSABLE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff\U000f0000-\U0010ffff]"
+    "[\x00-\x08\x0b-\x1f\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff\U000f0000-\U0010ffff]"
 )
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 
 from corpusmill.tex import catalog
-from corpusmill.tex.branches import IF_FALSE, looks_conditional
+from corpusmill.tex.branches import Conditional, looks_conditional
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.math.formula import add_inline, embed
 from corpusmill.tex.math.mathml import is_command
@@ -15,6 +15,7 @@ from corpusmill.tex.page import escape
 from corpusmill.tex.quantities import read_glue
 from corpusmill.tex.tokens import ACTIVE, name_of
 
+_INTERVAL = re.compile(r"[-\d. ]+,[-\d., ]+")
 _GREEK = re.compile(r"\\(?:text|up|Up)([A-Za-z]{2,7})")
 _ASSIGNMENT_STARTS = tuple(f"={space}{digit}" for space in ("", " ") for digit in "-.0123456789")
 
@@ -67,7 +68,7 @@ def undefined(tex: Engine, name: str) -> Meaning:
     if not internal:
         tex.warn("undefined", name, "The macro is not defined; the text of its arguments is kept")
     if looks_conditional(tex, name):
-        return IF_FALSE
+        return Conditional(lambda tex: False, guessed=True)
 
     def skip_settings(tex: Engine) -> None:
         if tex.peek().startswith(_ASSIGNMENT_STARTS):
@@ -88,5 +89,7 @@ def undefined(tex: Engine, name: str) -> Meaning:
 def skip_option_list(tex: Engine) -> None:
     """Drop a bracket after something unknown, unless it holds words."""
     option = tex.optional()
-    if option and "=" not in (text := name_of(option)) and (" " in text or text[:1].isupper()):
+    if option and _INTERVAL.fullmatch(name_of(option)):
+        tex.push(["[", *option, "]"])
+    elif option and "=" not in (text := name_of(option)) and (" " in text or text[:1].isupper()):
         tex.push(["{", *option, "}", " "])

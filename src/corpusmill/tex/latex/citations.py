@@ -61,7 +61,7 @@ def _cite(tex: Engine, form: str) -> None:
     tex.star()
     first, second = tex.optional(), tex.optional()
     before, after = (tex.render(notes) for notes in ((None, first) if second is None else (first, second)))
-    keys, state = tex.names(), tex.state(Bibliography)
+    keys, state = [key.lstrip("*") for key in tex.names()], tex.state(Bibliography)
     state.cited.update(dict.fromkeys(key.lower() for key in keys))
     place = tex.bookmark(keys[0] if keys else "")
 

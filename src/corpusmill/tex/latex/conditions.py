@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from string import ascii_letters
 
 from corpusmill.tex.bindings import core
 from corpusmill.tex.branches import IF_TRUE
@@ -137,15 +138,24 @@ def for_list(tex: Engine) -> Tokens:
     return [token for item in items if item for token in (*handler, *braced(item))]
 
 
+def _range(tex: Engine, first: Tokens, last: Tokens) -> list[Tokens]:
+    start, stop = name_of(first), name_of(last)
+    if start and stop and start in ascii_letters and stop in ascii_letters:
+        return [
+            [letter] for letter in ascii_letters[ascii_letters.index(start) : ascii_letters.index(stop) + 1]
+        ]
+    numbers = range(number_in(tex, first), number_in(tex, last) + 1)
+    tex.spend(len(numbers), "\\foreach")
+    return [[str(number)] for number in numbers]
+
+
 @core.command("foreach")
 def for_each(tex: Engine) -> None:
-    """pgffor's loop, over a list or a range of whole numbers."""
+    """pgffor's loop, over a list or a range of letters or whole numbers."""
     variables = [token for token in tex.until(list("in")) if token[0] == "\\"]
     items, body = [trimmed(item) for item in split(tex.expanded(tex.argument()), ",")], tex.argument()
     if len(items) == 3 and items[1] == ["..."]:
-        first, last = number_in(tex, items[0]), number_in(tex, items[2])
-        tex.spend(abs(last - first), "\\foreach")
-        items = [[str(number)] for number in range(first, last + 1)]
+        items = _range(tex, items[0], items[2])
     for item in reversed(items):
         tex.spend(len(body) + 10, "\\foreach")
         values = zip(variables, split(item, "/") if variables[1:] else [item], strict=False)

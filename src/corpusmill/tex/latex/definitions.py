@@ -50,10 +50,16 @@ def macro(tex: Engine, name: str, parameters: list[Parameter], *, robust: bool =
     return Macro(name, body, parameters, signature, protected=robust)
 
 
+def _is_only_ignored(tex: Engine, name: str) -> bool:
+    """Whether a table drops this macro, which the document's class may not have at all."""
+    meaning = tex.meanings[name]
+    return meaning is tex.builtins.get(name) and isinstance(meaning, Macro) and not meaning.body
+
+
 def _new_command(tex: Engine, *, provide: bool = False, robust: bool = False, xparse: bool = False) -> None:
     name = _command_name(tex)
     meaning = macro(tex, name, _xparse(tex) if xparse else read_parameters(tex), robust=robust or xparse)
-    if not (provide and name in tex.meanings and is_defined(tex, name)):
+    if not (provide and name in tex.meanings and is_defined(tex, name)) or _is_only_ignored(tex, name):
         install(tex, name, meaning)
 
 
@@ -284,11 +290,20 @@ def for_each(tex: Engine) -> None:
         tex.push(["\\def", *variable, *braced(item), *body])
 
 
+@core.command("@tfor")
+def for_each_token(tex: Engine) -> None:
+    variable = trimmed(tex.until(list(":=")))
+    tokens, body = tex.until(["\\do"]), tex.argument()
+    for item in reversed(tex.within(tokens, lambda: list(iter(tex.argument, [])))):
+        tex.spend(len(body), "\\@tfor")
+        tex.push(["\\def", *variable, *braced(item), *body])
+
+
 def _add_to_macro(tex: Engine, *, before: bool, globally: bool) -> None:
     name, extra = name_of(tex.argument()), tex.argument()
     old = tex.meanings.get(name, Macro(name, []))
     if isinstance(old, Macro):
-        tex.spend(len(old.body), name)
+        tex.spend(len(extra) + len(old.body) // 100, name)
         install(tex, name, old.with_body(extra + old.body if before else old.body + extra), globally=globally)
 
 

@@ -15,6 +15,7 @@ from corpusmill.tex.report import PROSE
 from corpusmill.tex.tokens import Tokens, braced, key_values, split, trimmed
 
 _AND = ("\\and", "\\And", "\\AND", "\\alignauthor")
+_KEYWORD = re.compile(r"(?:\$[^$]*\$|[^,;·•—])+")
 _STORED_ROLES = {
     "abstract": "abstract",
     "keywords": "keyword",
@@ -42,7 +43,11 @@ def _item(tex: Engine, role: str) -> None:
     tex.audit.excuse(tokens)
     if role == "affiliation" and "organization" in (parts := key_values(tokens)):
         tokens = [token for value in parts.values() for token in (", ", *value)][1:]
-    if mark and re.fullmatch(r"[\w,* ]{1,7}", "".join(mark)) and role in ("author", "affiliation"):
+    if (
+        mark
+        and re.fullmatch(r"(?:(?:\d+|[a-z*])(?:, ?|$))+", "".join(mark))
+        and role in ("author", "affiliation")
+    ):
         superscript = ["\\textsuperscript", *braced(mark)]
         tokens = tokens + superscript if role == "author" else superscript + tokens
     if role == "author" and tex.peek().startswith("["):
@@ -139,7 +144,7 @@ def _open(tex: Engine, kind: str, title: str) -> None:
         if kind == "abstract":
             front.abstract = front.abstract or markup
         else:
-            words = re.split(r"[,;·•]|\s[–—-]\s|—", plain_text(markup))
+            words = _KEYWORD.findall(re.sub(r"\s[–-]\s", ";", plain_text(markup)))
             front.keywords += [word for part in words if (word := part.strip(" ."))]
 
     element.on_close = note
@@ -165,7 +170,7 @@ def keywords(tex: Engine) -> None:
     tex.optional()
     if _in_place(tex, "keywords"):
         if _has_argument(tex, "keywords"):
-            tex.push(braced([", " if token == "\\and" else token for token in tex.argument()]))
+            tex.push(braced(["\\sep" if token == "\\and" else token for token in tex.argument()]))
         _open(tex, "keywords", "\\keywordsname")
 
 

@@ -79,7 +79,7 @@ def use_counter(tex: Engine) -> None:
     set_counter(tex, counter, 0)
 
 
-@core.command("item list@item")
+@core.command("item")
 def item(tex: Engine) -> None:
     current: List | None = tex.values.get("list")
     if current is None or not current.element.is_open or current.element.page is not tex.page:

@@ -9,14 +9,15 @@ _MARKS = re.compile(
     r'<sup\b.*?</sup>|<math [^>]*alttext="[{} ]*(?:\^|\\(?:d?dagger|d?dag|ast|star)\b)[^"]*".*?</math>',
     re.DOTALL,
 )
-_BETWEEN_NAMES = re.compile(r",(?!\s*(?:Jr|Sr|I{2,3})\b)|;|·|&|\b(?:and|AND|und)\b")
+_MARK = "\x04"
+_BETWEEN_NAMES = re.compile(r"\x04|,(?!\s*(?:Jr|Sr|I{2,3})\b)|;|·|&|\b(?:and|And|AND|und)\b")
 _PLACE = re.compile(
     r"@|\d|https?:|\b(?:univ|instit|depart|dept|labor|school|cent(?:er|re)|college|facult|academ|research|inc\b)",
     re.IGNORECASE,
 )
 _TOP_OF_PAGE = 20_000
 _UNDER_ABSTRACT = re.compile(
-    r">\s*Abstract[.:]?\s*(?:<[^>]*>\s*)+?([^<\s].{100,}?)</p>", re.IGNORECASE | re.DOTALL
+    r">\s*Abstract[.:]?\s*(?:<(?!h\d|section)[^>]*>\s*)+?([^<\s].{100,}?)</p>", re.IGNORECASE | re.DOTALL
 )
 _BREAK = '<br class="ltx_break"/>'
 _MAX_TEXT_ABOVE_TITLE = 400
@@ -31,39 +32,49 @@ _LINES_IN_ONE_FONT = re.compile(
 def properties(front: Front) -> dict[str, str | list[str]]:
     title, authors, affiliations = "", [], []
     for role, markup in front.items:
-        unmarked = _MARKS.sub(";" if role == "author" else "", without_notes(markup))
-        lines = [
-            text
-            for line in re.split(f"{_BREAK}|</tr>", unmarked)
-            if (text := plain_text(re.sub(r"\u2003|</td>", ";" if role == "author" else " ", line)))
-        ]
+        lines = _lines(markup)
         if role == "title":
-            title = " ".join(lines)
+            title = " ".join(lines).replace(_MARK, "").strip()
         elif role == "affiliation":
-            affiliations.append(lines)
+            affiliations += _places(lines)
         elif role == "author" and lines:
             count = _lines_of_names(lines)
-            authors += [name.strip() for line in lines[:count] for name in _BETWEEN_NAMES.split(line)]
-            affiliations.append(lines[count:])
-    places = [", ".join(line.strip(" ,;") for line in lines if "@" not in line) for lines in affiliations]
+            authors += [_name(text) for line in lines[:count] for text in _BETWEEN_NAMES.split(line)]
+            affiliations += _places(lines[count:])
     found: dict[str, str | list[str]] = {
         "title": title,
         "authors": list(dict.fromkeys(name for name in authors if re.search(r"[^\W\d]", name))),
-        "affiliations": list(dict.fromkeys(filter(None, places))),
-        "abstract": plain_text(front.abstract),
+        "affiliations": list(dict.fromkeys(affiliations)),
+        "abstract": re.sub(r"^Abstract[.:]\s*", "", plain_text(front.abstract)),
         "keywords": front.keywords,
     }
     return {name: value for name, value in found.items() if value}
 
 
+def _lines(markup: str) -> list[str]:
+    """Plain text, with one sign for every superscript mark."""
+    text = _MARKS.sub(_MARK, without_notes(markup))
+    lines = re.split(f"{_BREAK}|</tr>", re.sub("\u2003|</td>", "; ", text))
+    return [text for line in lines if (text := plain_text(line).strip("; "))]
+
+
+def _name(text: str) -> str:
+    return " ".join(word for word in text.split() if "@" not in word).lstrip(". ").rstrip("*†‡§¶ ")
+
+
+def _places(lines: list[str]) -> list[str]:
+    """A mark starts another affiliation."""
+    text = ", ".join(line.strip(" ,;") for line in lines if "@" not in line)
+    return [place for part in text.split(_MARK) if (place := part.strip(" ,;"))]
+
+
 def _lines_of_names(lines: list[str]) -> int:
-    """The first line has names. So has the next, if the list goes on and no place is named in it."""
-    count = 1
-    while count < len(lines) and not _PLACE.search(lines[count]):
-        if not (lines[count - 1].endswith((",", ";", " and")) or lines[count].startswith("and ")):
-            break
-        count += 1
-    return count
+    """The first line has names. So has the next, if the list goes on or its words have marks after them."""
+    for count, line in enumerate(lines[1:], 1):
+        goes_on = lines[count - 1].endswith((",", " and")) or line.startswith("and ") or _MARK in line
+        if not goes_on or line.startswith(_MARK) or _PLACE.search(line):
+            return count
+    return len(lines)
 
 
 def from_layout(body: str) -> dict[str, str | list[str]]:

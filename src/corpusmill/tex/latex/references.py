@@ -110,6 +110,13 @@ core.command("pageref vpageref cpageref")(partial(_simple, text=lambda target: t
 core.command("eqref")(partial(_simple, text=lambda target: target.number, template="({})"))
 core.command("nameref titleref")(partial(_simple, text=lambda target: target.title or target.number))
 core.command("labelcref")(lambda tex: _refer(tex, tex.names(), lambda all_: listed(list(map(_number, all_)))))
+
+
+@core.command("namecref nameCref")
+def name_of_kind(tex: Engine) -> None:
+    _refer(tex, [tex.name()], lambda targets: _kind_name(tex, targets[0], capital=False))
+
+
 core.command("cref")(partial(_clever, capital=False))
 core.command("Cref")(partial(_clever, capital=True))
 core.command("crefrange")(partial(_clever, capital=False, is_range=True))

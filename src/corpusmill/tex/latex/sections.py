@@ -6,11 +6,13 @@ from functools import partial
 from corpusmill.tex.bindings import closing, core
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.latex.counters import (
+    Parents,
     Target,
     macro_text,
     new_counter,
     number_within,
     set_counter,
+    set_label,
     step_target,
     value,
 )
@@ -37,6 +39,8 @@ def open_section(tex: Engine, level: str, attributes: str) -> Element:
 
 def _section(tex: Engine, level: str) -> None:
     depth = LEVELS.index(level)
+    if level == "chapter" and not (tex.plain or tex.values.get("has chapters")):
+        use_chapters(tex)
     numbered = not tex.star() and depth - 1 <= value(tex, "secnumdepth")
     tex.audit.excuse(tex.optional() or [])
     top = "chapter" if tex.values.get("has chapters") else "section"
@@ -75,6 +79,7 @@ def use_chapters(tex: Engine) -> None:
     set_counter(tex, "secnumdepth", 2)
     for counter in ("section", "equation", "figure", "table"):
         number_within(tex, counter, "chapter")
+    tex.state(Parents)["footnote"] = "chapter"
 
 
 @core.command("appendix appendices")
@@ -114,7 +119,10 @@ def _theorem(tex: Engine, name: str, title: Tokens, counter: str, italic: bool) 
     target.kind, target.name = name, tex.render(title)
     kind = re.sub(r"[^A-Za-z0-9]", "", name)
     tex.open_block("div", f'id="{target.id}" class="ltx_theorem ltx_theorem_{kind}"', "theorem")
-    text = tex.render(remark)
+    options = key_values(remark or [])
+    if options.get("label"):
+        set_label(tex, name_of(options["label"]), target)
+    text = tex.render(options.get("name") or ([] if options.get("label") else remark))
     target.title = without_links(without_notes(text))
     tag = f'<span class="ltx_tag ltx_tag_theorem">{f"{target.name} {target.number}".strip()}</span>'
     tex.page.add_block(

@@ -11,7 +11,7 @@ from corpusmill.tex.primitives.boxes import line_break, read_box_size, skip_brea
 from corpusmill.tex.quantities import number_in
 from corpusmill.tex.report import Runaway
 from corpusmill.tex.scopes import CELL
-from corpusmill.tex.tokens import Tokens, name_of, split, trimmed
+from corpusmill.tex.tokens import Tokens, is_text, name_of, split, trimmed
 
 MAX_COLUMNS = 500
 _ALIGN = {"l": "left", "c": "center", "r": "right", "L": "left", "C": "center", "R": "right", "S": "center"}
@@ -75,7 +75,9 @@ def _columns(tex: Engine) -> list[Column]:
         elif letter == "<" and columns:
             columns[-1].after += tex.argument()
         elif letter in ("@", "!"):
-            tex.argument()
+            between = trimmed(tex.argument())
+            if columns and between and (between[0] == "$" or is_text(between[0])):
+                columns[-1].after += between
         elif letter == "*":
             times, repeated = min(number_in(tex, tex.argument()), MAX_COLUMNS), tex.argument()
             tex.spend(times * len(repeated), "tabular")

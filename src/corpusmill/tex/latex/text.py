@@ -12,7 +12,7 @@ from corpusmill.tex.meanings import Character, Command, Macro, Symbol
 from corpusmill.tex.page import NORMAL, changed, escape, plain_text
 from corpusmill.tex.primitives.definitions import install
 from corpusmill.tex.quantities import POINT, dimension_in
-from corpusmill.tex.tokens import is_text, key_values, name_of, split
+from corpusmill.tex.tokens import PAR, Tokens, is_text, key_values, name_of, split
 
 _FONTS = {
     "family": {"rm": "", "sf": "sansserif", "tt": "typewriter"},
@@ -43,8 +43,11 @@ _ACCENTS = {
     "b": "\u0331",
     "t": "\u0361",
 }
+_ALONE = {_ACCENTS[name]: name for name in "`'^~"}
 _SAFE_LINK = re.compile(r"(?:https?|ftps?|mailto|doi|tel):|[^:]*(?:[/?#]|$)", re.IGNORECASE)
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
+_DRAWING = frozenset(["\\draw", "\\path", "\\fill", "\\filldraw", "\\foreach", "\\addplot", "\\begin"])
+_MIN_PROSE_BESIDE_PDF = 500
 _TEXT_WIDTH = 345 * POINT
 
 
@@ -122,8 +125,9 @@ core.add("space @spaces", Macro("\\space", [" "]))
 def _accent(tex: Engine, mark: str) -> None:
     tokens = tex.argument()
     letters = tokens[0] if len(tokens) == 1 and is_text(tokens[0]) else plain_text(tex.render(tokens))
-    base = letters[:1].replace("ı", "i").replace("ȷ", "j") or "\xa0"
-    tex.write_characters(unicodedata.normalize("NFC", base + mark) + letters[1:])
+    base = letters[:1].replace("ı", "i").replace("ȷ", "j").strip()
+    accented = unicodedata.normalize("NFC", base + mark) if base else _ALONE.get(mark, "\xa0" + mark)
+    tex.write_characters(accented + letters[1:])
 
 
 for _name, _mark in _ACCENTS.items():
@@ -135,6 +139,13 @@ def option_values(tex: Engine) -> None:
     """Set the values of a `key=value` list."""
     items = (key_values(item) for item in split(tex.argument(), ","))
     tex.push([token for item in items for value in item.values() for token in (", ", *value)][1:])
+
+
+@core.command("box@title")
+def box_title(tex: Engine) -> None:
+    options = key_values(tex.argument())
+    if title := options.get("title") or options.get("frametitle"):
+        tex.push(["\\textbf", "{", *title, "}", "\\par"])
 
 
 @core.command("DeclareMathSymbol")
@@ -176,7 +187,7 @@ def _footnote(tex: Engine, *, steps: bool) -> None:
     tex.add(note(target.number, content, identifier=target.id))
 
 
-core.command("footnote text@footnote tablefootnote endnote vfootnote")(partial(_footnote, steps=True))
+core.command("footnote tablefootnote endnote vfootnote")(partial(_footnote, steps=True))
 core.command("footnotetext")(partial(_footnote, steps=False))
 
 
@@ -243,7 +254,7 @@ def graphics_path(tex: Engine) -> None:
     tex.assign("graphics folders", re.findall(r"\{([^{}]*)\}", tex.name())[:20], globally=True)
 
 
-@core.command("includegraphics includesvg includepdf")
+@core.command("includegraphics includesvg")
 def include_graphics(tex: Engine) -> None:
     tex.star()
     options = key_values(tex.optional() or [])
@@ -251,6 +262,15 @@ def include_graphics(tex: Engine) -> None:
     _image(
         tex, tex.name(), dimension_in(tex, options.get("width")), plain_text(tex.render(options.get("alt")))
     )
+
+
+@core.command("includepdf")
+def include_pdf(tex: Engine) -> None:
+    tex.optional()
+    name = tex.name()
+    report = tex.error if tex.audit.written < _MIN_PROSE_BESIDE_PDF else tex.warn
+    report("content", "included_pdf", f"The pages of {name} are not converted")
+    _image(tex, name, 0, "")
 
 
 @core.command("epsfig psfig epsfile")
@@ -278,8 +298,29 @@ def placeholder(tex: Engine) -> None:
 
 def _picture(tex: Engine, name: str) -> None:
     """Its source is kept out of the prose."""
-    tex.audit.excuse(tex.body(f"\\end{name}"))
-    placeholder(tex)
+    _set_picture(tex, tex.body(f"\\end{name}"))
+
+
+def _set_picture(tex: Engine, tokens: Tokens) -> None:
+    """A picture of one node and nothing else is a way to box some text."""
+    only_a_node = tokens.count("\\node") == 1 and not _DRAWING.intersection(tokens)
+    if only_a_node and (label := _last_group(tokens)):
+        tex.push(label)
+    else:
+        tex.audit.excuse(tokens)
+        placeholder(tex)
+
+
+def _last_group(tokens: Tokens) -> Tokens:
+    group: Tokens = []
+    depth = 0
+    for token in reversed(tokens):
+        depth += (token == "}") - (token == "{")
+        if depth or group:
+            group.append(token)
+            if not depth:
+                return group[::-1]
+    return []
 
 
 for _name in words("""
@@ -296,8 +337,10 @@ core.command("beginpicture")(partial(_picture, name="picture"))
 @core.command("tikz")
 def inline_picture(tex: Engine) -> None:
     tex.optional()
-    tex.audit.excuse(tex.argument() if tex.skip_spaces() == "{" else tex.until([";"]))
-    placeholder(tex)
+    tokens = tex.argument() if tex.skip_spaces() == "{" else tex.until([";"])
+    if PAR in tokens:
+        tokens = tex.unfinished(tokens, ";")
+    _set_picture(tex, tokens)
 
 
 @core.command("xymatrix Qcircuit xygraph feynmandiagram")

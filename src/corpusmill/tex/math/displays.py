@@ -9,6 +9,7 @@ from corpusmill.tex.math.formula import (
     MathMode,
     Piece,
     Pieces,
+    add_following,
     add_inline,
     collect,
     element,
@@ -73,7 +74,7 @@ def _add_rows(tex: Engine, rows: list[Row], letters: str, numbered: bool, once: 
 
 
 def display(tex: Engine, letters: str = "c", *, numbered: bool = False, once: bool = True) -> None:
-    with MathMode(tex):
+    with MathMode(tex) as pieces:
         rows, end = read_rows(tex, "", outermost=True, aligned=letters != "c")
         if end == "$" and tex.peek_expanded() == "$":
             tex.next()
@@ -85,7 +86,9 @@ def display(tex: Engine, letters: str = "c", *, numbered: bool = False, once: bo
                 _add_rows(tex, rows[start:index], letters, numbered, once)
             tex.add(row.text)
             start = index
-    _add_rows(tex, rows[start:], letters, numbered, once)
+    if numbered or any(row.tag or piece.tex.strip("{} ") for row in rows for piece, _ in row.cells):
+        _add_rows(tex, rows[start:], letters, numbered, once)
+    add_following(tex, pieces)
 
 
 def _display_environment(tex: Engine, name: str, numbered: bool) -> None:

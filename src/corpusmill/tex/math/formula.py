@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from html import unescape
 from typing import NamedTuple
 
 from corpusmill.tex.engine import MAX_NESTING, Engine
 from corpusmill.tex.math.mathml import Unconvertible, convert
 from corpusmill.tex.meanings import Meaning
-from corpusmill.tex.page import NORMAL, bare_text, escape, plain_text
+from corpusmill.tex.page import NORMAL, bare_text, escape
 from corpusmill.tex.primitives.registers import OPEN
 from corpusmill.tex.report import Runaway
 from corpusmill.tex.tokens import SPECIALS, STAND_INS, Tokens
@@ -37,6 +38,8 @@ class Pieces(list[Piece]):
         super().__init__()
         self.repeated: dict[str, str] = {}
         """This document's inline formulas that have no such parts: half of them occur again."""
+        self.following: list[str] = []
+        """Footnotes and tables of text, which are set after their formula."""
 
 
 def embed(tex: Engine, mathml: str, source: str) -> str:
@@ -59,11 +62,11 @@ def embed_text(tex: Engine, xhtml: str) -> str:
     for index in range(0, len(parts), 3):
         if text := re.sub(r"[ \n]+", "\xa0", bare_text(parts[index])):
             mathml += f"{start}{text}</mtext>"
-            words = plain_text(f"|{text}|")[1:-1].translate(_TEXT_ESCAPES)
+            words = unescape(text).replace("\xa0", " ").translate(_TEXT_ESCAPES)
             source += f"\\text{{{words}}}"
         if index + 1 < len(parts):
             mathml += parts[index + 2]
-            source += f"{{{plain_text(parts[index + 1])}}}"
+            source += f"{{{unescape(parts[index + 1])}}}"
     return embed(tex, f"<mrow>{mathml}</mrow>" if len(parts) > 1 else mathml, source) if mathml else "{}"
 
 
@@ -76,7 +79,19 @@ def text_in_math(tex: Engine, action: Callable[[], object]) -> str:
         tex.page.parts.append("<b/>")
 
     xhtml = tex.capture(spaced)
+    if "<table" in xhtml or xhtml.startswith('<b/><span class="ltx_note '):
+        tex.state(Pieces).following.append(xhtml.replace("<b/>", ""))
+        return ""
     return embed_text(tex, xhtml) if xhtml != "<b/><b/>" else ""
+
+
+def add_following(tex: Engine, pieces: Pieces) -> None:
+    while pieces.following:
+        markup = pieces.following.pop(0)
+        if "<table" in markup:
+            tex.page.add_block(markup)
+        else:
+            tex.add(markup)
 
 
 def collect(tex: Engine) -> tuple[str, str]:
@@ -129,6 +144,8 @@ def _balanced(source: str) -> str:
     for fence in _FENCE.findall(source):
         depth += 1 if fence == "left" else -1
         lowest = min(lowest, depth)
+        if depth - lowest > MAX_NESTING:
+            raise Runaway("nesting")
     return r"\left." * -lowest + source + r"\right." * (depth - lowest)
 
 
@@ -219,3 +236,5 @@ def add_inline(tex: Engine, read: Callable[[Engine], str]) -> None:
                 pieces.repeated[source] = markup
     if markup:
         tex.page.add(markup, tex.font)
+    if pieces.following:
+        add_following(tex, pieces)

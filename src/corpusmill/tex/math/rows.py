@@ -18,6 +18,7 @@ from corpusmill.tex.meanings import Command
 from corpusmill.tex.page import bare_text
 from corpusmill.tex.primitives.boxes import skip_break_options
 from corpusmill.tex.quantities import number_in
+from corpusmill.tex.report import PROSE
 from corpusmill.tex.tokens import braced
 
 _ROW_ENDS = ("\\\\", "\\cr", "\\crcr", "\\tabularnewline")
@@ -52,6 +53,13 @@ class OpenRows:
     innermost: Row = field(default_factory=Row)
 
 
+def _goes_on(tex: Engine) -> bool:
+    """An environment survives a blank line, unless prose follows it."""
+    if not tex.environment or tex.peek() in ("", "\\section", "\\subsection"):
+        return False
+    return not any(PROSE.search(token) for token in tex.stack[-6:])
+
+
 def read_rows(
     tex: Engine, style: str, *, outermost: bool, aligned: bool = False, words: bool = False
 ) -> tuple[list[Row], str]:
@@ -73,7 +81,7 @@ def read_rows(
             if words and row.cells:
                 tex.push(["\\text", *braced(read_cell(tex))])
             source, end = collect(tex)
-            while end == "\\par" and tex.environment not in ("", "document"):
+            while end == "\\par" and _goes_on(tex):
                 more, end = collect(tex)
                 source += " " + more
             # An empty atom gives a relation at the start of a cell its spacing.

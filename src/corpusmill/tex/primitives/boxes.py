@@ -185,3 +185,10 @@ def pdf_object(tex: Engine) -> None:
         tex.next()
     if token == "{":
         tex.argument()
+
+
+@core.command("parshape")
+def paragraph_shape(tex: Engine) -> None:
+    skip_equals(tex)
+    for _ in range(2 * min(read_number(tex), 100)):
+        read_dimension(tex)

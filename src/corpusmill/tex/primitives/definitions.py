@@ -163,10 +163,19 @@ def char_def(tex: Engine) -> None:
     skip_equals(tex)
     code = read_number(tex)
     if code < 256 or not tex.known(name):
-        text = Symbol(character(code % 256))
         meaning = Character("", code)
-        meaning.run, meaning.math = text.run, None
+        # Beyond the letters and digits of TeX's first two families, a code says nothing about its glyph.
+        text = character(code % 256)
+        if code < 256 or (code // 256 % 16 < 2 and text.isalnum()):
+            meaning.run, meaning.math = Symbol(text).run, None
+        else:
+            meaning.math = partial(_unknown_glyph, name=name)
         install(tex, name, meaning, globally=globally)
+
+
+def _unknown_glyph(tex: Engine, name: str) -> str:
+    math = tex.undefined(tex, name).math
+    return math(tex) if math else ""
 
 
 @core.command("afterassignment")

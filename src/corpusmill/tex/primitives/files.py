@@ -10,10 +10,10 @@ from corpusmill.tex.bindings import Bindings, core
 from corpusmill.tex.branches import Conditional, OpenConditionals
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.lexer import LETTER
-from corpusmill.tex.meanings import Command, Macro
+from corpusmill.tex.meanings import Macro
 from corpusmill.tex.primitives.definitions import Pinned
 from corpusmill.tex.quantities import read_number
-from corpusmill.tex.tokens import Tokens, literal, name_of
+from corpusmill.tex.tokens import Tokens, literal, name_of, source_of
 
 _TO_EXPL_OFF = re.compile(r".*?(?:\\ExplSyntaxOff|\Z)", re.DOTALL)
 _PICTURES = (".pgf", ".tikz", ".pdf_tex", ".eps_tex", ".pstex_t", ".pdf_t", ".pdftex_t", ".eepic")
@@ -227,11 +227,37 @@ def file_contents(tex: Engine) -> None:
     tex.bundle.written[name] = tex.verbatim_body()
 
 
-def _open_stream(tex: Engine) -> None:
+def _stream(tex: Engine) -> tuple[int, str]:
     stream = read_number(tex)
     tex.take("=")
-    name = tex.name() if tex.peek_expanded() == "{" else tex.word()
+    return stream, tex.name() if tex.peek_expanded() == "{" else tex.word()
+
+
+@core.command("openin")
+def open_in(tex: Engine) -> None:
+    stream, name = _stream(tex)
     tex.values[f"stream{stream}"] = tex.bundle.find(name, ".tex")
+
+
+@core.command("openout")
+def open_out(tex: Engine) -> None:
+    """The file exists only in memory. Plain TeX papers collect their references in one."""
+    stream, name = _stream(tex)
+    if not tex.in_style_file:
+        tex.values[f"output{stream}"] = name
+        tex.bundle.written[name] = ""
+
+
+@core.command("write")
+def write(tex: Engine) -> None:
+    name = tex.values.get(f"output{read_number(tex)}")
+    tex.peek_expanded()
+    tokens = tex.argument()
+    tex.audit.excuse(tokens)
+    if name:
+        line = source_of(tex.expanded(tokens))
+        tex.spend(len(line) // 10 + len(tex.bundle.written[name]) // 10_000, "\\write")
+        tex.bundle.written[name] += line + "\n"
 
 
 @core.command("read")
@@ -243,5 +269,4 @@ def read_line(tex: Engine) -> None:
     tex.define(name or "\\@tempa", Macro(name, []))
 
 
-core.add("openin openout", Command(_open_stream))
 core.add("ifeof", Conditional(lambda tex: not tex.values.get(f"stream{read_number(tex)}")))

@@ -118,8 +118,8 @@ def _set_category(tex: Engine) -> None:
     globally, changed = take_global(tex), _character(tex)
     skip_equals(tex)
     category = read_number(tex)
-    # Non-ASCII characters arrive decoded, so an encoding's own active bytes would only garble them.
-    if changed and 0 <= category < 15 and (changed.isascii() or ord(changed) > 255):
+    # Non-ASCII characters arrive decoded, so a package's active bytes would only garble them.
+    if changed and 0 <= category < 15 and (changed.isascii() or not tex.in_style_file):
         tex.set_lexer(tex.lexer.changed(changed, category), globally=globally)
 
 
