@@ -22,7 +22,7 @@ from corpusmill.tex.user import UserBindings
 
 # Each adds to `core`. Those of `math` come last: they give earlier commands their behaviour in formulas.
 _MODULES = """primitives.registers primitives.boxes latex.conditions latex.references latex.text latex.lists
-    latex.verbatim latex.tabular math.diagrams math.displays math.matrices math.commands"""
+    latex.graphics latex.verbatim latex.tabular math.diagrams math.displays math.matrices math.commands"""
 for _module in _MODULES.split():
     import_module(f"corpusmill.tex.{_module}")
 for _table in ("kernel.txt", "symbols.txt", "common.txt"):

@@ -8,6 +8,7 @@ from corpusmill.tex.meanings import Character, Meaning
 from corpusmill.tex.tokens import ACTIVE, SPACES, Tokens, characters, is_text, name_of
 
 POINT = 65536
+TEXT_WIDTH = 345 * POINT
 MAX_INTEGER = 2**31 - 1
 COUNT, DIMEN, GLUE, TOKS = "count", "dimen", "glue", "toks"
 _POINTS_PER_UNIT = {

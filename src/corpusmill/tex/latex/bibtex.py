@@ -90,6 +90,9 @@ def _given_and_family(words: list[str]) -> tuple[str, str]:
         return parts.get("given", "").strip(), f"{parts.get('prefix', '')}{parts.get('family', '')}".strip()
     if "," in words:
         comma = words.index(",")
+        if words.count(",") == 2:
+            last = words.index(",", comma + 1)
+            return " ".join(words[last + 1 :]), " ".join(words[:comma] + words[comma + 1 : last])
         return " ".join(word for word in words[comma:] if word != ","), " ".join(words[:comma])
     start = next((index for index, word in enumerate(words[:-1]) if word[0].islower()), len(words) - 1)
     return " ".join(words[:start]), " ".join(words[start:])
@@ -114,6 +117,4 @@ def formatted(entry: Entry) -> str:
     text = _UNESCAPED.sub(r"\\\1", " ".join(block.rstrip(".") + "." for block in blocks if block))
     doi = entry.get("doi", "")
     address = "https://doi.org/" + doi if doi.startswith("10.") else entry.get("url", doi)
-    return text + (
-        f" \\url{{{_UNESCAPED.sub(lambda match: chr(92) + match[1], address)}}}" if address else ""
-    )
+    return text + " \\url{" + _UNESCAPED.sub(r"\\\1", address) + "}" if address else text

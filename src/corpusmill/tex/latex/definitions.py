@@ -144,7 +144,7 @@ def _xparse_parameters(tex: Engine, letter: str) -> list[Parameter]:
         case "e":
             marks = [mark for mark in singles(tex.argument()) if mark != " "]
             default()
-            return [partial(_embellishment, mark=mark) for mark in marks]
+            return [partial(_embellishment, mark=mark, marks=marks) for mark in marks]
         case "v":
             return [lambda tex: literal(tex.verbatim_argument())]
         case "b":
@@ -154,8 +154,14 @@ def _xparse_parameters(tex: Engine, letter: str) -> list[Parameter]:
     return []
 
 
-def _embellishment(tex: Engine, mark: str) -> Tokens:
-    return tex.argument() if tex.take(mark) else [NO_VALUE]
+def _embellishment(tex: Engine, mark: str, marks: Tokens) -> Tokens:
+    """They come in any order, so those of later parameters are read and put back."""
+    found: dict[str, Tokens] = {}
+    while given := next((other for other in marks[marks.index(mark) :] if tex.take(other)), None):
+        found[given] = tex.argument()
+    value = found.pop(mark, [NO_VALUE])
+    tex.push([token for other, tokens in found.items() for token in (other, *braced(tokens))])
+    return value
 
 
 core.expandable("IfNoValueTF")(lambda tex: choose(tex, trimmed(tex.argument()) == [NO_VALUE]))

@@ -16,10 +16,8 @@ from corpusmill.tex.latex.counters import (
 )
 from corpusmill.tex.meanings import Command
 from corpusmill.tex.page import NORMAL, without_links, without_notes
-from corpusmill.tex.quantities import POINT, dimension_in
+from corpusmill.tex.quantities import TEXT_WIDTH, dimension_in
 from corpusmill.tex.tokens import Tokens, braced
-
-_TEXT_WIDTH = 345 * POINT
 
 
 @dataclass
@@ -44,7 +42,7 @@ def open_float(tex: Engine, kind: str, width: Tokens | None = None) -> None:
 
 
 def _width(tex: Engine, tokens: Tokens | None) -> str:
-    percent = round(100 * dimension_in(tex, tokens) / _TEXT_WIDTH) if tokens else 0
+    percent = round(100 * dimension_in(tex, tokens) / TEXT_WIDTH) if tokens else 0
     return f' style="width:{percent}%"' if 5 < percent < 100 else ""
 
 
@@ -84,7 +82,7 @@ def add_caption(tex: Engine, kind: str, *, numbered: bool = True) -> None:
             tag = f"({target.number}) "
             target.number = _coming_number(tex, kind[3:]) + target.number
         else:
-            tag = f"{macro_text(tex, f'{chr(92)}{kind}name', 'Float')} {target.number}: "
+            tag = macro_text(tex, f"\\{kind}name", "Float") + f" {target.number}: "
         tex.assign("target", target)
         tag = f'<span class="ltx_tag ltx_tag_{kind if kind.isalpha() else "float"}">{tag}</span>'
     text = tex.render_argument()

@@ -1,18 +1,16 @@
-"""Fonts, accents, footnotes, links and pictures."""
+"""Fonts, accents, footnotes and links."""
 
 import re
 import unicodedata
 from functools import partial
-from urllib.parse import quote
 
-from corpusmill.tex.bindings import core, nothing, words
+from corpusmill.tex.bindings import core
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.latex.counters import Target, counter_text, step, step_target
-from corpusmill.tex.meanings import Character, Command, Macro, Symbol
+from corpusmill.tex.meanings import Character, Macro, Symbol
 from corpusmill.tex.page import NORMAL, changed, escape, plain_text
 from corpusmill.tex.primitives.definitions import install
-from corpusmill.tex.quantities import POINT, dimension_in
-from corpusmill.tex.tokens import PAR, Tokens, is_text, key_values, name_of, split
+from corpusmill.tex.tokens import is_text, key_values, name_of, split
 
 _FONTS = {
     "family": {"rm": "", "sf": "sansserif", "tt": "typewriter"},
@@ -45,10 +43,6 @@ _ACCENTS = {
 }
 _ALONE = {_ACCENTS[name]: name for name in "`'^~"}
 _SAFE_LINK = re.compile(r"(?:https?|ftps?|mailto|doi|tel):|[^:]*(?:[/?#]|$)", re.IGNORECASE)
-_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
-_DRAWING = frozenset(["\\draw", "\\path", "\\fill", "\\filldraw", "\\foreach", "\\addplot", "\\begin"])
-_MIN_PROSE_BESIDE_PDF = 500
-_TEXT_WIDTH = 345 * POINT
 
 
 def _set_argument_in(tex: Engine, field: str, value: str) -> None:
@@ -244,108 +238,3 @@ def href(tex: Engine) -> None:
 @core.command("nolinkurl path")
 def unlinked(tex: Engine) -> None:
     tex.add(f'<span class="ltx_ref ltx_nolink ltx_font_typewriter">{escape(_address(tex))}</span>')
-
-
-# Images and pictures
-
-
-@core.command("graphicspath")
-def graphics_path(tex: Engine) -> None:
-    tex.assign("graphics folders", re.findall(r"\{([^{}]*)\}", tex.name())[:20], globally=True)
-
-
-@core.command("includegraphics includesvg")
-def include_graphics(tex: Engine) -> None:
-    tex.star()
-    options = key_values(tex.optional() or [])
-    tex.optional()
-    _image(
-        tex, tex.name(), dimension_in(tex, options.get("width")), plain_text(tex.render(options.get("alt")))
-    )
-
-
-@core.command("includepdf")
-def include_pdf(tex: Engine) -> None:
-    tex.optional()
-    name = tex.name()
-    report = tex.error if tex.audit.written < _MIN_PROSE_BESIDE_PDF else tex.warn
-    report("content", "included_pdf", f"The pages of {name} are not converted")
-    _image(tex, name, 0, "")
-
-
-@core.command("epsfig psfig epsfile")
-def eps_figure(tex: Engine) -> None:
-    options = key_values(tex.argument())
-    file = name_of(tex.expanded(options.get("file") or options.get("figure", [])))
-    _image(tex, file, dimension_in(tex, options.get("width")), "")
-
-
-def _image(tex: Engine, name: str, width: int, description: str) -> None:
-    name = re.sub(r'[{}"]', "", name)
-    folders = tex.values.get("graphics folders")
-    path = tex.bundle.find(name, *_IMAGES, ".pdf", ".eps", ".ps", folders=folders) or name
-    size = f' style="width:{min(100, round(100 * width / _TEXT_WIDTH))}%"' if width > 0 else ""
-    source = quote(path).lstrip("/")
-    tex.add(
-        f'<img class="ltx_graphics" src="{source}" alt="{escape(description or f"[Image: {path}]")}"{size}/>'
-    )
-
-
-@core.command("picture@placeholder")
-def placeholder(tex: Engine) -> None:
-    tex.add('<span class="ltx_picture" role="img" aria-label="A picture that is not converted"></span>')
-
-
-def _picture(tex: Engine, name: str) -> None:
-    """Its source is kept out of the prose."""
-    _set_picture(tex, tex.body(f"\\end{name}"))
-
-
-def _set_picture(tex: Engine, tokens: Tokens) -> None:
-    """A picture of one node and nothing else is a way to box some text."""
-    only_a_node = tokens.count("\\node") == 1 and not _DRAWING.intersection(tokens)
-    if only_a_node and (label := _last_group(tokens)):
-        tex.push(label)
-    else:
-        tex.audit.excuse(tokens)
-        placeholder(tex)
-
-
-def _last_group(tokens: Tokens) -> Tokens:
-    group: Tokens = []
-    depth = 0
-    for token in reversed(tokens):
-        depth += (token == "}") - (token == "{")
-        if depth or group:
-            group.append(token)
-            if not depth:
-                return group[::-1]
-    return []
-
-
-for _name in words("""
-    picture tikzpicture pgfpicture pspicture tikzcd circuitikz forest axis xy fmffile fmfgraph overpic
-    quantikz dependency feynman asy mpost sequencediagram ganttchart young ytableau Young
-"""):
-    core.add(_name, Command(partial(_picture, name=_name)))
-    core.command("end" + _name)(nothing)
-
-
-core.command("beginpicture")(partial(_picture, name="picture"))
-
-
-@core.command("tikz")
-def inline_picture(tex: Engine) -> None:
-    tex.optional()
-    tokens = tex.argument() if tex.skip_spaces() == "{" else tex.until([";"])
-    if PAR in tokens:
-        tokens = tex.unfinished(tokens, ";")
-    _set_picture(tex, tokens)
-
-
-@core.command("xymatrix Qcircuit xygraph feynmandiagram")
-def diagram(tex: Engine) -> None:
-    tex.until(["{"])
-    tex.stack.append("{")
-    tex.audit.excuse(tex.argument())
-    placeholder(tex)

@@ -20,6 +20,7 @@ from corpusmill.tex.math.rows import (
     read_rows,
     rows_source,
 )
+from corpusmill.tex.page import bare_text
 
 _MATRICES = {
     "matrix": "..",
@@ -56,6 +57,9 @@ def _table(
     words = name.endswith("cases") and (plain or tex.begun(name + "*"))
     rows, end = read_rows(tex, "\\displaystyle " * aligned, outermost=False, aligned=aligned, words=words)
     leave_unless(tex, end, *["}"] * plain)
+    for row in rows if name == "eqalignno" else ():
+        if len(row.cells) == 3:
+            row.tag = bare_text(row.cells.pop()[0].mathml)
     if aligned:
         return embed(tex, *alignment(rows, letters, tags=True))
     lines = "".join(f"<mtr>{cells_markup(row, columns)}</mtr>" for row in rows)
@@ -88,7 +92,7 @@ _bind_table("gathered multlined lgathered displaylines", "..", "c", aligned=True
 
 def _numbered_alignment(tex: Engine) -> str:
     r"""Plain TeX's `\eqalignno`, whose third column holds the numbers."""
-    return _table(tex, "eqalignno", "..", "rlr", aligned=True)
+    return _table(tex, "eqalignno", "..", "rl", aligned=True)
 
 
 core.in_math("eqalignno leqalignno", _numbered_alignment)
