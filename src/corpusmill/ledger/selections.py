@@ -18,37 +18,36 @@ def _present(corpus_id: int) -> Select[Any]:
     )
 
 
-def unfinished(corpus_id: int, track_ids: list[int]) -> Select[Any]:
-    """The documents that are queued for any of the tracks."""
-    waiting = [
-        ~exists().where(
-            results.c.track_id == track_id, results.c.document_id == documents.c.id, results.c.state != QUEUED
-        )
-        for track_id in track_ids
-    ]
-    return _present(corpus_id).where(or_(*waiting))
-
-
 def unfinished_imports(
     connection: Connection, imports: Track, track_ids: list[int], after: int, limit: int
 ) -> Sequence[tuple[int, int, int, str, str, int | None, int]]:
-    """A page of those documents, each as its import's pack and place, id, entry, status, digest and size."""
+    """A page of the documents that are queued for any of the tracks.
+
+    Each is its import's pack and place, its id and entry, and its import's status, digest and size.
+    """
     source = results.alias()
+    id = source.c.document_id
+    waiting = [
+        ~exists().where(
+            results.c.track_id == track_id, results.c.document_id == id, results.c.state != QUEUED
+        )
+        for track_id in track_ids
+    ]
+    # Bounded and ordered by the import's own key, so that no database sorts the whole corpus for a page.
     query = (
-        unfinished(imports.corpus_id, track_ids)
-        .join(source, (source.c.track_id == imports.id) & (source.c.document_id == documents.c.id))
-        .with_only_columns(
+        select(
             source.c.pack,
             source.c.place,
-            documents.c.id,
+            id,
             documents.c.entry,
             source.c.state,
             source.c.digest,
             source.c.size,
         )
-        .where(documents.c.id > max(after, corpora.id_range(imports.corpus_id)[0]))
+        .join_from(source, documents, documents.c.id == id)
+        .where(source.c.track_id == imports.id, id > after, or_(*waiting))
     )
-    return list(map(tuple, connection.execute(query.order_by(documents.c.id).limit(limit)).all()))
+    return list(map(tuple, connection.execute(query.order_by(id).limit(limit)).all()))
 
 
 def _query(track: Track, path: Path) -> Select[Any]:
