@@ -148,7 +148,7 @@ def add_entries(
     made = {id: commits.result_of(track, id, e.record, pack.id, run_id, None) for id, e in winners.items()}
     for id in clashes:
         made[id] = _with_clash(made.get(id) or rows[id])
-    _replace_results(change, track, run_id, [(rows.get(id), row) for id, row in made.items()])
+    _replace_results(change, track, run_id, rows, made)
     for entry in entries:
         if entry.partial:
             _keep_unread(change, unit_ids[entry.unit], known_units[unit_ids[entry.unit]])
@@ -170,23 +170,26 @@ def _with_clash(row: Result) -> Result:
     return row._replace(state=str(status), status=status, messages=msgspec.json.encode(messages).decode())
 
 
-def _replace_results(change: Change, track: Track, run_id: int, replacements: list[Replacement]) -> None:
+def _replace_results(
+    change: Change, track: Track, run_id: int, rows: dict[int, Result], made: dict[int, Result]
+) -> None:
+    arrived: list[Replacement] = [(None, row) for id, row in made.items() if id not in rows]
     # A document that was read again and is as it was stays the work of the run that first read it.
-    replacements = [
-        (old, new._replace(run_id=old.run_id) if old and new and _gist(old) == _gist(new) else new)
-        for old, new in replacements
+    again = [
+        (old, made[id]._replace(run_id=old.run_id) if _gist(old) == _gist(made[id]) else made[id])
+        for id, old in rows.items()
+        if id in made
     ]
-    results.write(change, track, replacements)
-    differing = [old for old, new in replacements if old and new and _gist(old) != _gist(new)]
+    results.write(change, track, [*arrived, *again])
+    differing = [old for old, new in again if _gist(old) != _gist(new)]
     results.remember(change, differing, run_id)
     all_tracks = tracks.tracks_of(change.connection, change.corpus_id)
     readers = [name for name, other in all_tracks.items() if IMPORT in other.prerequisites]
     # A document that returns needs rows again where a track counts on every id below it having one.
     filled = max(other.filled for other in all_tracks.values())
-    returned = [new for old, new in replacements if new and not old and new.document_id <= filled]
-    queueing.queue(change, readers, [row.document_id for row in differing + returned])
-    news = [(old, new) for old, new in replacements if not (old and new) or _news(old) != _news(new)]
-    commits.announce(change, track, news)
+    returned = [id for id in made if id <= filled and id not in rows]
+    queueing.queue(change, readers, [row.document_id for row in differing] + returned)
+    commits.announce(change, track, [*arrived, *(pair for pair in again if _news(pair[0]) != _news(pair[1]))])
 
 
 def _gist(row: Result) -> tuple[object, ...]:
