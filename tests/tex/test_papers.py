@@ -52,7 +52,61 @@ def test_front_matter_becomes_properties(name):
 
 def test_a_title_set_by_hand():
     result = paper(r"\centerline{\bf Lattices and}\centerline{\bf their uses}\centerline{Ann Lee} Text.\bye")
-    assert result.properties == {"title": "Lattices and their uses"}
+    assert result.properties == {"title": "Lattices and their uses", "authors": ["Ann Lee"]}
+
+
+def test_a_harvmac_title_page():
+    abstract = "We show that " + "the lattice and its dual agree, " * 4 + "and more."
+    result = paper(
+        r"\input harvmac \Title{hep-th/1}{Lattices}\centerline{Ann Lee$^1$ and B. van Dam$^2$}"
+        r"\centerline{$^1$Institute of X}\centerline{Los Angeles}\centerline{$^2$CERN}"
+        rf"\centerline{{May 1995}}{abstract}\newsec{{Introduction}}Text.\bye"
+    )
+    assert result.properties == {
+        "title": "Lattices",
+        "authors": ["Ann Lee", "B. van Dam"],
+        "affiliations": ["Institute of X, Los Angeles", "CERN"],
+        "abstract": abstract,
+    }
+
+
+@pytest.mark.parametrize(
+    "people",
+    [
+        r"\def\all{Ann Lee \and Bo Ng\\Institute of X}\author{\all}",
+        r"\author{Ann Lee, Bo Ng, Institute of X}",
+        r"\author{Ann Lee\and Bo Ng\and Institute of X\\\url{http://x.org}}",
+        r"\author{Ann Lee\affil{1}{Institute of X}\and Bo Ng[*]}",
+        r"\author{Ann Lee~~~Bo Ng\\Institute of X\\Tel.: +1 234}",
+    ],
+)
+def test_names_are_told_from_places(people):
+    result = paper(rf"\documentclass{{article}}{people}\begin{{document}}\maketitle\end{{document}}")
+    assert result.properties == {"authors": ["Ann Lee", "Bo Ng"], "affiliations": ["Institute of X"]}
+
+
+def test_subject_codes_are_no_keywords():
+    result = paper(
+        r"\documentclass{elsarticle}\begin{document}\begin{keyword}a\sep b\PACS 1\sep 2\end{keyword}"
+    )
+    assert result.properties == {"keywords": ["a", "b"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "codec", "severities"),
+    [
+        ("Привет мир", "koi8-r", ["warning"]),
+        ("Привет мир " * 30, "cp1251", ["error"]),
+        ("中文测试", "gbk", ["warning"]),
+        ("Gérald", "mac-roman", ["warning"]),
+        ("Créée à Besançon, „Größe“ – l’été", "cp1252", []),
+        ("Привет мир", "utf-8", []),
+    ],
+)
+def test_an_undeclared_encoding_is_reported(text, codec, severities):
+    messages = paper(f"Text\n{text}".encode(codec)).messages
+    assert [message.severity for message in messages] == severities
+    assert all(m.category == "encoding" and m.details.startswith("main.tex:2 ") for m in messages)
 
 
 @pytest.mark.parametrize(

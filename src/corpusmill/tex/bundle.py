@@ -36,6 +36,8 @@ class Bundle:
         """Where names are looked up, in order."""
         self.written: dict[str, str] = {}
         """Files that the document makes with `filecontents` or `\\write`."""
+        self.single_byte: dict[str, str] = {}
+        """The text of the files that were read with one character for each byte, and are not ASCII."""
         self._files, self._decode = files, decode
         self._read: set[str] = set()
         self._encoding: str | None = None
@@ -67,7 +69,10 @@ class Bundle:
             and (match := _DECLARATION.search(data))
         ):
             self._encoding = _codec((match[1] or match[2] or b"").decode("latin-1").split(",")[-1].strip())
-        return self._decode(data, self._encoding)
+        text = self._decode(data, self._encoding)
+        if len(text) == len(data) and not text.isascii():
+            self.single_byte[path] = text
+        return text
 
     def with_extension(self, extension: str) -> list[str]:
         return sorted(path for path in self._files if path.lower().endswith(extension))

@@ -22,7 +22,8 @@ from corpusmill.tex.user import UserBindings
 
 # Each adds to `core`. Those of `math` come last: they give earlier commands their behaviour in formulas.
 _MODULES = """primitives.registers primitives.boxes latex.conditions latex.references latex.text latex.lists
-    latex.graphics latex.verbatim latex.tabular math.diagrams math.displays math.matrices math.commands"""
+    latex.graphics latex.verbatim latex.tabular latex.xparse math.diagrams math.displays math.matrices
+    math.commands math.glyphs"""
 for _module in _MODULES.split():
     import_module(f"corpusmill.tex.{_module}")
 for _table in ("kernel.txt", "symbols.txt", "common.txt"):
@@ -31,6 +32,9 @@ for _table in ("kernel.txt", "symbols.txt", "common.txt"):
 STYLESHEET = (Path(__file__).parent / "paper.css").read_text(encoding="utf-8")
 _DEFERRED = re.compile("([\x01\x03])([0-9]+)\x02")
 _MAX_DEFERRED_DEPTH = 2
+_GARBLED = re.compile(r"[\xa1-\xff]{4,}|[A-Za-z][\x80-\x9f‚„‡ˆ‰ŠŽŸ][a-z]")
+"""What other encodings look like as Windows-1252: many accented letters in a row, or signs inside words."""
+_MAX_GARBLED_WORDS = 20
 
 
 class Paper(NamedTuple):
@@ -60,14 +64,35 @@ def convert(
     front.abstract = _resolved(tex, front.abstract)
     body = _resolved(tex, body)
     found = properties(front)
-    if "title" not in found or "abstract" not in found:
-        found = from_layout(body) | found
+    if not found.keys() >= {"title", "authors", "abstract"}:
+        layout = from_layout(body, has_title="title" in found)
+        if "authors" in found:
+            layout.pop("affiliations", None)
+        found = layout | found
     article = header(front) + body
     if not article:
         tex.report("error", "content", "empty", "The document prints nothing", f"{main}:1")
+    if tex.bundle.single_byte:
+        _report_garbled_text(tex, article)
     return Paper(
         _page(str(found.get("title", main)), tex.values.get("lang", ""), article), found, tex.messages
     )
+
+
+def _report_garbled_text(tex: Engine, article: str) -> None:
+    words = _GARBLED.findall(article)
+    for path, text in tex.bundle.single_byte.items() if words else ():
+        if (offset := max(map(text.find, words[:5]))) >= 0:
+            line = text.count("\n", 0, offset) + 1
+            tex.report(
+                "error" if len(words) > _MAX_GARBLED_WORDS else "warning",
+                "encoding",
+                "undeclared",
+                "Text is garbled: the file is probably in an encoding such as KOI8-R, GBK or Mac Roman. "
+                "Save it as UTF-8, or name its encoding as the option of inputenc",
+                f"{path}:{line}",
+            )
+            return
 
 
 def _resolved(tex: Engine, markup: str, depth: int = 0) -> str:

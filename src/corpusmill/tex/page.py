@@ -33,7 +33,7 @@ _LIGATURE = re.compile("|".join(map(re.escape, _LIGATURES)))
 _TAG = re.compile(r"<[^>]*>")
 _SPAN = re.compile(r"<span [^>]*>|</span>")
 _LINK_OR_ID = re.compile(r'<a [^>]*>|</a>| id="[^"]*"')
-_ONLY_SPACE = re.compile(r"\$(?:\\[!,;: ])+\$")
+_ONLY_SPACE = re.compile(r"\$(?:\\[!,;: ]|~)+\$")
 _FORMULA = re.compile(r'<math [^>]*?alttext="([^"]*)".*?</math>', re.DOTALL)
 _DEFERRED = re.compile("[\x01\x03][0-9]+\x02")
 

@@ -1,20 +1,24 @@
-r"""`\newcommand`, xparse, environments and the kernel's look-ahead helpers."""
+r"""`\newcommand`, environments and the kernel's look-ahead helpers."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 
 from corpusmill.tex.bindings import core
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.meanings import Command, Macro, Parameter
 from corpusmill.tex.page import bare_text, without_tags
-from corpusmill.tex.parameters import NO_VALUE, TRUE, delimited, flag, mandatory, optional, optional_group
+from corpusmill.tex.parameters import mandatory, optional
 from corpusmill.tex.primitives.definitions import install, meaning_of
 from corpusmill.tex.primitives.expansion import is_defined, same_meaning, with_case
 from corpusmill.tex.primitives.files import Packages, choose
 from corpusmill.tex.quantities import number_in
 from corpusmill.tex.report import PROSE
-from corpusmill.tex.tokens import Tokens, braced, is_text, literal, name_of, singles, split, trimmed
+from corpusmill.tex.tokens import Tokens, braced, is_text, literal, name_of, split, trimmed
 from corpusmill.tex.unknown import skip_option_list
+
+Signature = Callable[[Engine], list[Parameter]]
+"""Reads which arguments a definition has."""
 
 _PARAGRAPH = re.compile(r"<p .*?</p>", re.DOTALL)
 
@@ -56,33 +60,28 @@ def _is_only_ignored(tex: Engine, name: str) -> bool:
     return meaning is tex.builtins.get(name) and isinstance(meaning, Macro) and not meaning.body
 
 
-def _new_command(tex: Engine, *, provide: bool = False, robust: bool = False, xparse: bool = False) -> None:
+def new_command(
+    tex: Engine, read: Signature = read_parameters, *, provide: bool = False, robust: bool = False
+) -> None:
     name = _command_name(tex)
-    meaning = macro(tex, name, _xparse(tex) if xparse else read_parameters(tex), robust=robust or xparse)
+    meaning = macro(tex, name, read(tex), robust=robust)
     if not (provide and name in tex.meanings and is_defined(tex, name)) or _is_only_ignored(tex, name):
         install(tex, name, meaning)
 
 
-core.command("newcommand renewcommand")(_new_command)
-core.command("providecommand providerobustcmd")(partial(_new_command, provide=True))
-core.command("DeclareRobustCommand newrobustcmd renewrobustcmd")(partial(_new_command, robust=True))
-core.command("ProvideDocumentCommand")(partial(_new_command, provide=True, xparse=True))
-for _verb in ("New", "Renew", "Declare"):
-    core.command(f"{_verb}DocumentCommand {_verb}ExpandableDocumentCommand")(
-        partial(_new_command, xparse=True)
-    )
-
-
-@core.command("newenvironment renewenvironment provideenvironment")
-def new_environment(tex: Engine) -> None:
+def new_environment(tex: Engine, read: Signature = read_parameters) -> None:
     tex.star()
     name = tex.name()
-    _install_environment(
-        tex, name, macro(tex, "\\" + name, read_parameters(tex)), macro(tex, "\\end" + name, [])
-    )
+    install_environment(tex, name, macro(tex, "\\" + name, read(tex)), macro(tex, "\\end" + name, []))
 
 
-def _install_environment(tex: Engine, name: str, begin: Macro, end: Macro) -> None:
+core.command("newcommand renewcommand")(new_command)
+core.command("providecommand providerobustcmd")(partial(new_command, provide=True))
+core.command("DeclareRobustCommand newrobustcmd renewrobustcmd")(partial(new_command, robust=True))
+core.command("newenvironment renewenvironment provideenvironment")(new_environment)
+
+
+def install_environment(tex: Engine, name: str, begin: Macro, end: Macro) -> None:
     """Both halves are taken, or neither."""
     before = tex.meanings.get(begin.name)
     install(tex, begin.name, begin)
@@ -90,82 +89,14 @@ def _install_environment(tex: Engine, name: str, begin: Macro, end: Macro) -> No
         tex.define("\\end" + name, end)
 
 
-@core.command("NewDocumentEnvironment RenewDocumentEnvironment DeclareDocumentEnvironment")
-def new_document_environment(tex: Engine) -> None:
-    name = tex.name()
-    parameters = _xparse(tex)
-    begin, end = tex.argument(), tex.argument()
-    # The end code sees the arguments too, so the begin code defines it.
-    body = ["\\def", "\\end@code", *braced(end), *begin]
-    _install_environment(
-        tex, name, Macro("\\" + name, body, parameters), Macro("\\end" + name, ["\\end@code"])
-    )
-
-
 @core.command("NewEnviron RenewEnviron")
 def new_environ(tex: Engine) -> None:
     name = tex.name()
     parameters = [*read_parameters(tex), Engine.body]
     body = ["\\def", "\\BODY", "{", "#", str(len(parameters)), "}", *tex.argument()]
-    _install_environment(tex, name, Macro("\\" + name, body, parameters), Macro("\\end" + name, []))
+    install_environment(tex, name, Macro("\\" + name, body, parameters), Macro("\\end" + name, []))
 
 
-def _xparse(tex: Engine) -> list[Parameter]:
-    def read() -> list[Parameter]:
-        parameters: list[Parameter] = []
-        while tex.skip_spaces():
-            parameters += _xparse_parameters(tex, tex.next_single())
-        return parameters
-
-    return tex.within(tex.argument(), read)
-
-
-def _xparse_parameters(tex: Engine, letter: str) -> list[Parameter]:
-    def token() -> str:
-        return "".join(tex.argument()[:1]) or "]"
-
-    def default() -> Tokens:
-        return tex.argument() if letter.isupper() else [NO_VALUE]
-
-    match letter.lower():
-        case "m":
-            return [mandatory]
-        case "o":
-            return [optional(default())]
-        case "d" | "r":
-            opening, closing = token(), token()
-            return [optional(default(), opening, closing)]
-        case "g":
-            return [optional_group(default())]
-        case "s" | "t":
-            return [flag("*" if letter == "s" else token())]
-        case "u":
-            return [delimited(singles(tex.argument()) or [" "])]
-        case "e":
-            marks = [mark for mark in singles(tex.argument()) if mark != " "]
-            default()
-            return [partial(_embellishment, mark=mark, marks=marks) for mark in marks]
-        case "v":
-            return [lambda tex: literal(tex.verbatim_argument())]
-        case "b":
-            return [Engine.body]
-        case ">" | "=":
-            tex.argument()
-    return []
-
-
-def _embellishment(tex: Engine, mark: str, marks: Tokens) -> Tokens:
-    """They come in any order, so those of later parameters are read and put back."""
-    found: dict[str, Tokens] = {}
-    while given := next((other for other in marks[marks.index(mark) :] if tex.take(other)), None):
-        found[given] = tex.argument()
-    value = found.pop(mark, [NO_VALUE])
-    tex.push([token for other, tokens in found.items() for token in (other, *braced(tokens))])
-    return value
-
-
-core.expandable("IfNoValueTF")(lambda tex: choose(tex, trimmed(tex.argument()) == [NO_VALUE]))
-core.expandable("IfBooleanTF")(lambda tex: choose(tex, trimmed(tex.argument()) == [TRUE]))
 core.expandable("@ifundefined")(lambda tex: choose(tex, not is_defined(tex, "\\" + tex.name())))
 core.expandable("@currenvir")(lambda tex: literal(tex.environment))
 

@@ -8,14 +8,16 @@ from corpusmill.tex.bindings import core
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.latex.counters import macro_text
 from corpusmill.tex.latex.definitions import Hooks
+from corpusmill.tex.meanings import Macro
 from corpusmill.tex.page import NORMAL, Element, plain_text, without_notes
-from corpusmill.tex.primitives.definitions import Stored
+from corpusmill.tex.primitives.definitions import Stored, TitlePage
 from corpusmill.tex.primitives.files import Packages
 from corpusmill.tex.report import PROSE
 from corpusmill.tex.tokens import Tokens, braced, key_values, split, trimmed
 
 _AND = ("\\and", "\\And", "\\AND", "\\alignauthor")
 _KEYWORD = re.compile(r"(?:\$[^$]*\$|[^,;·•—])+")
+_SUBJECT_CODES = re.compile(r"\b(?:PACS|MSC|JEL)(?: codes| numbers| classification)?:.*")
 _STORED_ROLES = {
     "abstract": "abstract",
     "keywords": "keyword",
@@ -40,6 +42,8 @@ def _item(tex: Engine, role: str) -> None:
     mark = tex.optional()
     tex.audit.excuse(mark or [])
     tokens = tex.argument()
+    if role == "affiliation" and "".join(tokens).isdecimal() and tex.peek() == "{":
+        mark, tokens = tokens, tex.argument()
     tex.audit.excuse(tokens)
     if role == "affiliation" and "organization" in (parts := key_values(tokens)):
         tokens = [token for value in parts.values() for token in (", ", *value)][1:]
@@ -86,13 +90,20 @@ def thanks(tex: Engine) -> None:
     tex.push(["\\thanks@note" if _is_running_text(tex) else "\\front@note"])
 
 
+def _people_or_places(tex: Engine, tokens: Tokens) -> list[Tokens]:
+    """The list may be kept in a macro."""
+    if len(tokens) == 1 and isinstance(macro := tex.meanings.get(tokens[0]), Macro) and not macro.parameters:
+        tokens = macro.body
+    return split(tokens, *_AND)
+
+
 @core.command("maketitle front@items")
 def make_title(tex: Engine) -> None:
     front = tex.state(Front)
     while front.waiting:
         waiting, front.waiting = front.waiting, []
         for role, tokens in waiting:
-            parts = split(tokens, *_AND) if role in ("author", "affiliation") else [tokens]
+            parts = _people_or_places(tex, tokens) if role in ("author", "affiliation") else [tokens]
             front.items += [(role, text) for part in parts if (text := tex.render(trimmed(part)))]
         tex.spend(100, "\\maketitle")
 
@@ -101,7 +112,11 @@ def finish_front(tex: Engine) -> None:
     """Set what is still waiting, and what the bundle's class kept for its own title page."""
     front, rescued = tex.state(Front), ""
     roles = {role for role, _ in front.items + front.waiting} | ({"abstract"} if front.abstract else set())
+    title_page = tex.state(TitlePage)
     for name, macro in list(tex.state(Stored).items()):
+        is_internal = "@" in name or name in title_page
+        if not (is_internal or name.startswith("\\the")) or name.endswith("maketitle"):
+            continue
         if macro.was_used or macro.parameters or tex.meanings.get(name) is not macro or not macro.body:
             continue
         role = next((role for role, pattern in _STORED_ROLES.items() if re.search(pattern, name.lower())), "")
@@ -109,7 +124,7 @@ def finish_front(tex: Engine) -> None:
             rescued += tex.render(["\\" + role, *braced(macro.body)], blocks=True)
         elif role and role not in roles:
             front.waiting.append((role, macro.body))
-        elif not role and "@" in name and any(PROSE.search(token) for token in macro.body):
+        elif not role and is_internal and any(PROSE.search(token) for token in macro.body):
             front.waiting.append(("note", macro.body))
         tex.audit.excuse(macro.body)
         roles |= {role} - {"author", "affiliation"}
@@ -144,7 +159,7 @@ def _open(tex: Engine, kind: str, title: str) -> None:
         if kind == "abstract":
             front.abstract = front.abstract or markup
         else:
-            words = _KEYWORD.findall(re.sub(r"\s[–-]\s", ";", plain_text(markup)))
+            words = _KEYWORD.findall(re.sub(r"\s[–-]\s", ";", _SUBJECT_CODES.sub("", plain_text(markup))))
             front.keywords += [word for part in words if (word := part.strip(" ."))]
 
     element.on_close = note

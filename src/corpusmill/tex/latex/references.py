@@ -1,5 +1,6 @@
 r"""`\ref` and its relatives. They are resolved once the whole document has been read."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from itertools import groupby
@@ -105,7 +106,15 @@ def hyper_ref(tex: Engine) -> None:
     _refer(tex, [label], lambda targets: link(targets[0], text))
 
 
-core.command("ref vref subref")(partial(_simple, text=lambda target: target.number))
+@core.command("subref")
+def sub_ref(tex: Engine) -> None:
+    """The letter of a part of a float, which only subcaption leaves without parentheses."""
+    loaded = tex.state(Packages).loaded
+    template = "({})" if "subfig" in loaded or "subfigure" in loaded else "{}"
+    _simple(tex, lambda target: re.sub(r"^[^<]*\d(?=[a-z]$)", "", target.number), template)
+
+
+core.command("ref vref")(partial(_simple, text=lambda target: target.number))
 core.command("pageref vpageref cpageref")(partial(_simple, text=lambda target: target.number or "↗"))
 core.command("eqref")(partial(_simple, text=lambda target: target.number, template="({})"))
 core.command("nameref titleref")(partial(_simple, text=lambda target: target.title or target.number))

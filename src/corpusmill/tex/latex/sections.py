@@ -57,6 +57,8 @@ def _section(tex: Engine, level: str) -> None:
     target.title = without_links(without_notes(title))
     word = macro_text(tex, f"\\{kind}name") + " " if kind in ("part", "chapter", "appendix") else ""
     tag = f'<span class="ltx_tag ltx_tag_{kind}">{word}{target.number} </span>' if numbered else ""
+    if numbered:
+        target.number = macro_text(tex, "\\p@" + level) + target.number
     heading = f"h{min(6, max(2, depth + (top == 'chapter')))}"
     tex.page.add_block(f'<{heading} class="ltx_title ltx_title_{kind}">{tag}{title}</{heading}>')
 

@@ -9,8 +9,7 @@ from corpusmill.tex.engine import Engine
 from corpusmill.tex.latex.counters import Target, counter_text, step, step_target
 from corpusmill.tex.meanings import Character, Macro, Symbol
 from corpusmill.tex.page import NORMAL, changed, escape, plain_text
-from corpusmill.tex.primitives.definitions import install
-from corpusmill.tex.tokens import is_text, key_values, name_of, split
+from corpusmill.tex.tokens import braced, is_text, key_values, name_of, split
 
 _FONTS = {
     "family": {"rm": "", "sf": "sansserif", "tt": "typewriter"},
@@ -135,19 +134,18 @@ def option_values(tex: Engine) -> None:
     tex.push([token for item in items for value in item.values() for token in (", ", *value)][1:])
 
 
+@core.command("option@caption")
+def option_caption(tex: Engine) -> None:
+    options = key_values(tex.argument())
+    for key in ("label", "caption"):
+        tex.push(["\\" + key, *braced(options[key])] if key in options else [])
+
+
 @core.command("box@title")
 def box_title(tex: Engine) -> None:
     options = key_values(tex.argument())
     if title := options.get("title") or options.get("frametitle"):
         tex.push(["\\textbf", "{", *title, "}", "\\par"])
-
-
-@core.command("DeclareMathSymbol")
-def declare_math_symbol(tex: Engine) -> None:
-    """A position in a font says nothing about the glyph, so an unknown symbol shows its name."""
-    name, *_ = (name_of(tex.argument()) for _ in range(4))
-    if name not in tex.meanings and not tex.known(name):
-        install(tex, name, Symbol(name[1:]))
 
 
 # Footnotes

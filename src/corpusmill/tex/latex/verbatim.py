@@ -14,6 +14,8 @@ from corpusmill.tex.parameters import mandatory
 from corpusmill.tex.tokens import Tokens, active, braced, key_values, name_of, source_of
 
 _OPTION_ON_THIS_LINE = re.compile(r"(?= *\[)")
+_END_OF_LINE = re.compile(r"\n")
+_COMMAND_CHARACTERS = r"\\\{\}"
 
 
 def _options(tex: Engine) -> dict[str, Tokens]:
@@ -35,11 +37,15 @@ def _show(tex: Engine, text: str, classes: str, options: dict[str, Tokens]) -> N
     tex.end_group(group)
 
 
-def _listing(tex: Engine, parameters: list[Parameter]) -> None:
+def _listing(tex: Engine, parameters: list[Parameter], *, commands: bool = False) -> None:
+    """With fancyvrb's usual `commandchars`, the backslash and braces keep their meaning."""
     options = _options(tex)
     for read in parameters:
         read(tex)
-    _show(tex, tex.verbatim_body(), "ltx_listing ltx_lstlisting", options)
+    if commands or _COMMAND_CHARACTERS in name_of(options.get("commandchars", [])):
+        _typewriter_block(tex)
+    else:
+        _show(tex, tex.verbatim_body(), "ltx_listing ltx_lstlisting", options)
 
 
 def _from_file(tex: Engine, arguments: int = 0) -> None:
@@ -98,9 +104,14 @@ def new_listing(tex: Engine) -> None:
     name = tex.name()
     parameters = [read for read in read_parameters(tex) if read is mandatory]
     tex.argument()
-    if tex.skip_spaces() == "{":
-        tex.argument()
-    _define_environment(tex, name, Command(partial(_listing, parameters=parameters)))
+    commands = tex.skip_spaces() == "{" and _COMMAND_CHARACTERS in name_of(tex.argument())
+    _define_environment(tex, name, Command(partial(_listing, parameters=parameters, commands=commands)))
+
+
+@core.command("newminted")
+def new_minted(tex: Engine) -> None:
+    name, language, _ = tex.option(), tex.name(), tex.argument()
+    _define_environment(tex, name or language + "code", Command(partial(_listing, parameters=[])))
 
 
 core.command("excludecomment excludeversion")(
@@ -126,7 +137,7 @@ def short_verb(tex: Engine) -> None:
 
 
 @core.environment("alltt")
-def all_typewriter(tex: Engine) -> None:
+def _typewriter_block(tex: Engine) -> None:
     element = tex.page.open_block(
         "pre", 'class="ltx_verbatim"', "alltt", in_paragraph=True, holds_blocks=False
     )
@@ -137,3 +148,20 @@ def all_typewriter(tex: Engine) -> None:
     for character in "$&#^_%~":
         lexer = lexer.changed(character, OTHER)
     tex.set_lexer(lexer)
+    tex.read_raw(_END_OF_LINE)
+
+
+@core.command("tabbing@lines")
+def tabbing_lines(tex: Engine) -> None:
+    r"""A line that ends in `\kill` only sets the tab stops."""
+    kept: Tokens = []
+    start = 0
+    for token in tex.body():
+        if token == "\\kill":
+            tex.audit.excuse(kept[start:])
+            del kept[start:]
+            continue
+        kept.append(token)
+        if token == "\\\\":
+            start = len(kept)
+    tex.push(kept)

@@ -73,12 +73,14 @@ def _add_rows(tex: Engine, rows: list[Row], letters: str, numbered: bool, once: 
     tex.page.add_block(markup, in_paragraph=True)
 
 
-def display(tex: Engine, letters: str = "c", *, numbered: bool = False, once: bool = True) -> None:
+def display(
+    tex: Engine, letters: str = "c", *, numbered: bool = False, once: bool = True, words: bool = False
+) -> None:
     with MathMode(tex) as pieces:
-        rows, end = read_rows(tex, "", outermost=True, aligned=letters != "c")
+        rows, end = read_rows(tex, "", outermost=True, aligned=letters != "c", words=words)
         if end == "$" and tex.peek_expanded() == "$":
             tex.next()
-        leave_unless(tex, end, "$", "\\]")
+        leave_unless(tex, end, "$", "\\]", source=rows[-1].cells[-1][0].tex)
     start = 0
     for index, row in enumerate(rows):
         if row.text:
@@ -105,7 +107,7 @@ def _inline_source(tex: Engine) -> str:
     while end in ("&", "\\\\") and tex.groups[-2].kind != "&":
         more, end = collect(tex)
         source += " " + more
-    leave_unless(tex, end, "$", "\\)")
+    leave_unless(tex, end, "$", "\\)", source=source)
     return source
 
 
@@ -125,6 +127,7 @@ def _dollar(tex: Engine) -> None:
 core.meanings["$"] = Command(_dollar, ends_math=True)
 core.command("( math")(lambda tex: add_inline(tex, _inline_source))
 core.command("[")(display)
+core.command("numbered@cases")(partial(display, letters="ll", numbered=True, once=False, words=True))
 core.add(") ] endmath", END)
 core.meanings["\\par"].ends_math = True
 

@@ -52,8 +52,8 @@ def _table(
         position = tex.optional()
         if position is not None and "".join(position).strip() not in ("t", "b", "c", "l", "r"):
             tex.push(["[", *position, "]"])
-        if name == "alignedat":
-            tex.argument()
+    if name.endswith(("alignat", "alignedat")):
+        tex.argument()
     words = name.endswith("cases") and (plain or tex.begun(name + "*"))
     rows, end = read_rows(tex, "\\displaystyle " * aligned, outermost=False, aligned=aligned, words=words)
     leave_unless(tex, end, *["}"] * plain)

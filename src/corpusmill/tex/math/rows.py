@@ -19,9 +19,10 @@ from corpusmill.tex.page import bare_text
 from corpusmill.tex.primitives.boxes import skip_break_options
 from corpusmill.tex.quantities import number_in
 from corpusmill.tex.report import PROSE
-from corpusmill.tex.tokens import braced
+from corpusmill.tex.tokens import PAR, braced, split
 
 _ROW_ENDS = ("\\\\", "\\cr", "\\crcr", "\\tabularnewline")
+_NUMBERING = ("\\label", "\\nonumber")
 _ALIGN = {"l": "left", "c": "center", "r": "right"}
 DISPLAYS = {
     **dict.fromkeys(["align", "flalign", "alignat", "xalignat", "xxalignat"], "rl"),
@@ -31,6 +32,7 @@ DISPLAYS = {
 END = Command(nothing, ends_math=True)
 """What ends any environment of mathematics."""
 _STARTS_WITH_OPERATOR = re.compile(r"\s*[-+=<>\\]")
+_NOT_LETTERS = re.compile(r"\\text\{[^}]*|\\[A-Za-z]+")
 
 
 @dataclass
@@ -60,6 +62,15 @@ def _goes_on(tex: Engine) -> bool:
     return not any(PROSE.search(token) for token in tex.stack[-6:])
 
 
+def _text_between_dollars(tex: Engine) -> bool:
+    """Each cell of an array is a formula of its own, so a pair of dollars in it encloses text."""
+    cell = read_cell(tex)
+    text, *formula = split(cell, "$")
+    paired = bool(text and formula) and PAR not in text
+    tex.push(["\\text", *braced(text), *cell[len(text) + 1 :]] if paired else cell)
+    return paired
+
+
 def read_rows(
     tex: Engine, style: str, *, outermost: bool, aligned: bool = False, words: bool = False
 ) -> tuple[list[Row], str]:
@@ -79,9 +90,13 @@ def read_rows(
         end = "&"
         while end == "&":
             if words and row.cells:
-                tex.push(["\\text", *braced(read_cell(tex))])
+                cell = read_cell(tex)
+                cut = next((index for index, token in enumerate(cell) if token in _NUMBERING), len(cell))
+                tex.push(["\\text", *braced(cell[:cut]), *cell[cut:]])
             source, end = collect(tex)
-            while end == "\\par" and _goes_on(tex):
+            while (end == "\\par" and _goes_on(tex)) or (
+                end == "$" and (aligned or not outermost) and _text_between_dollars(tex)
+            ):
                 more, end = collect(tex)
                 source += " " + more
             # An empty atom gives a relation at the start of a cell its spacing.
@@ -123,12 +138,16 @@ def alignment_source(rows: list[Row], letters: str) -> str:
     return rows_source(rows, "gathered" if all(len(row.cells) == 1 for row in rows) else "aligned")
 
 
-def leave_unless(tex: Engine, end: str, *expected: str) -> None:
+def leave_unless(tex: Engine, end: str, *expected: str, source: str = "") -> None:
     """Leave a token that was not the formula's own end for whatever encloses it."""
     if end not in expected and tex.meanings.get(end) is not END:
         tex.push([end] if end else [])
         if end != "\\end@outer":
-            tex.warn("syntax", "unfinished_formula", f"A formula ends at {end or 'the end of the input'}")
+            details = f"A formula ends at {end or 'the end of the input'}"
+            if PROSE.search(_NOT_LETTERS.sub("", source)):
+                tex.error("syntax", "unfinished_formula", details + ", and prose is set as mathematics")
+            else:
+                tex.warn("syntax", "unfinished_formula", details)
 
 
 def number_cell(tag: str) -> str:

@@ -40,14 +40,20 @@ class Pinned(set[str]):
 
 
 class Stored(dict[str, Macro]):
-    r"""Internal macros that were defined outside style files, as a class keeps text for `\maketitle`."""
+    r"""Macros that were defined outside style files: in some, a class keeps text for `\maketitle`."""
+
+
+class TitlePage(set[str]):
+    r"""The tokens of the definitions of `\maketitle` by classes and authors."""
 
 
 def install(tex: Engine, name: str, meaning: Meaning | None, *, globally: bool = False) -> None:
     """Define a name, unless that trades something that the engine knows for page layout."""
+    if name.endswith("maketitle") and isinstance(meaning, Macro):
+        tex.state(TitlePage).update(meaning.body)
     if name[:1] in ("\\", "~", "^") and name != "^" and not _refused(tex, name, meaning):
         tex.define(name, meaning, globally=globally)
-        if ("@" in name or name.startswith("\\the")) and not tex.in_style_file and isinstance(meaning, Macro):
+        if not tex.in_style_file and isinstance(meaning, Macro):
             tex.state(Stored)[name] = meaning
 
 
@@ -156,26 +162,19 @@ def character(code: int) -> str:
     return usable(chr(code)) if 0 <= code <= 0x10FFFF else ""
 
 
-@core.command("chardef mathchardef")
-def char_def(tex: Engine) -> None:
-    globally = take_global(tex)
-    name = read_name(tex)
+def read_character_definition(tex: Engine) -> tuple[str, int, bool]:
+    """The name, its code, and whether the definition is global."""
+    globally, name = take_global(tex), read_name(tex)
     skip_equals(tex)
-    code = read_number(tex)
-    if code < 256 or not tex.known(name):
-        meaning = Character("", code)
-        # Beyond the letters and digits of TeX's first two families, a code says nothing about its glyph.
-        text = character(code % 256)
-        if code < 256 or (code // 256 % 16 < 2 and text.isalnum()):
-            meaning.run, meaning.math = Symbol(text).run, None
-        else:
-            meaning.math = partial(_unknown_glyph, name=name)
-        install(tex, name, meaning, globally=globally)
+    return name, read_number(tex), globally
 
 
-def _unknown_glyph(tex: Engine, name: str) -> str:
-    math = tex.undefined(tex, name).math
-    return math(tex) if math else ""
+@core.command("chardef")
+def char_def(tex: Engine) -> None:
+    name, code, globally = read_character_definition(tex)
+    meaning = Character("", code)
+    meaning.run, meaning.math = Symbol(character(code)).run, None
+    install(tex, name, meaning, globally=globally)
 
 
 @core.command("afterassignment")
