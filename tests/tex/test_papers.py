@@ -85,6 +85,31 @@ def test_names_are_told_from_places(people):
     assert result.properties == {"authors": ["Ann Lee", "Bo Ng"], "affiliations": ["Institute of X"]}
 
 
+@pytest.mark.parametrize(
+    ("name", "numbers"),
+    [
+        ("article", "1 1 2 1"),
+        ("llncs", "1 1 2 1"),
+        ("acmart", "1.1 1.2 2 1"),
+        ("lipics-v2021", "1 2 2 1"),
+        ("siamart190516", "1.1 1.2 A.1 1"),
+        ("mnras", "1 1 A1 A1"),
+        ("aa", "1 1 A.1 A.1"),
+        ("aastex631", "1 1 A1 1"),
+        ("elsarticle", "1 1 A.1 1"),
+        ("iopart", "1 1 A.1 A1"),
+    ],
+)
+def test_a_class_numbers_theorems_and_appendices_its_own_way(name, numbers):
+    result = paper(
+        rf"\documentclass{{{name}}}\ifx\lemma\undefined\newtheorem{{theorem}}{{T}}\newtheorem{{lemma}}{{L}}\fi"
+        r"\begin{document}\section{S}\begin{theorem}\label{t}\end{theorem}\begin{lemma}\label{l}\end{lemma}"
+        r"\begin{equation}a\end{equation}\appendix\section{A}\begin{equation}b\label{e}\end{equation}"
+        r"\begin{figure}\caption{C}\label{f}\end{figure}\ref{t}\ref{l}\ref{e}\ref{f}\end{document}"
+    )
+    assert re.findall(r'class="ltx_ref">([^<]*)', result.xhtml) == numbers.split()
+
+
 def test_subject_codes_are_no_keywords():
     result = paper(
         r"\documentclass{elsarticle}\begin{document}\begin{keyword}a\sep b\PACS 1\sep 2\end{keyword}"

@@ -22,8 +22,8 @@ from corpusmill.tex.user import UserBindings
 
 # Each adds to `core`. Those of `math` come last: they give earlier commands their behaviour in formulas.
 _MODULES = """primitives.registers primitives.boxes latex.conditions latex.references latex.text latex.lists
-    latex.graphics latex.verbatim latex.tabular latex.xparse math.diagrams math.displays math.matrices
-    math.commands math.glyphs"""
+    latex.graphics latex.verbatim latex.tabular latex.xparse latex.restatable math.diagrams math.displays
+    math.matrices math.commands math.glyphs"""
 for _module in _MODULES.split():
     import_module(f"corpusmill.tex.{_module}")
 for _table in ("kernel.txt", "symbols.txt", "common.txt"):
@@ -65,10 +65,7 @@ def convert(
     body = _resolved(tex, body)
     found = properties(front)
     if not found.keys() >= {"title", "authors", "abstract"}:
-        layout = from_layout(body, has_title="title" in found)
-        if "authors" in found:
-            layout.pop("affiliations", None)
-        found = layout | found
+        found = from_layout(body, found.keys()) | found
     article = header(front) + body
     if not article:
         tex.report("error", "content", "empty", "The document prints nothing", f"{main}:1")

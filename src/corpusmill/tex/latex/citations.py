@@ -106,10 +106,11 @@ def _citation(works: list[Work], form: str, before: str, after: str, author_year
 
 for _form, _names in {
     "plain": "cite Cite",
-    "brackets": "citep Citep parencite Parencite autocite Autocite footcite supercite smartcite fullcite",
-    "text": "citet Citet textcite Textcite newcite citeA citeN citeasnoun",
+    "brackets": "citep Citep parencite Parencite autocite Autocite footcite supercite smartcite fullcite"
+    " footfullcite",
+    "text": "citet Citet textcite Textcite newcite citeA citeN citeasnoun citeonline",
     "bare": "citealt citealp Citealt Citealp citenum onlinecite citeNP citen",
-    "author": "citeauthor Citeauthor",
+    "author": "citeauthor Citeauthor citefullauthor",
     "year": "citeyear",
     "year in brackets": "citeyearpar shortcite yrcite",
 }.items():

@@ -116,6 +116,13 @@ core.command("caption topcaption")(lambda tex: _caption(tex, _current_kind(tex))
 core.command("subcaption")(lambda tex: _caption(tex, "sub" + _current_kind(tex).removeprefix("sub")))
 
 
+@core.command("ContinuedFloat")
+def continued_float(tex: Engine) -> None:
+    tex.star()
+    kind = _current_kind(tex)
+    set_counter(tex, kind, value(tex, kind) - 1)
+
+
 @core.command("captionof")
 def caption_of(tex: Engine) -> None:
     starred, kind = tex.star(), tex.name()

@@ -1,6 +1,7 @@
 """A document's properties, read from the markup of its front matter."""
 
 import re
+from collections.abc import Container
 
 from corpusmill.tex.latex.front import Front
 from corpusmill.tex.page import plain_text, without_notes
@@ -108,17 +109,17 @@ def _lines_of_names(lines: list[str]) -> int:
     return len(lines)
 
 
-def from_layout(body: str, *, has_title: bool) -> dict[str, str | list[str]]:
+def from_layout(body: str, known: Container[str]) -> dict[str, str | list[str]]:
     """The front matter of a paper that sets it by hand, as most plain TeX papers do."""
     top = without_notes(body[:_TOP_OF_PAGE].rpartition(">")[0] + ">")
     end = _END_OF_TITLE_PAGE.search(top)
     title_page = top[: end.start() + 1] if end else top
     found: dict[str, str | list[str]] = {}
-    lines = None if has_title else _LINES_IN_ONE_FONT.search(title_page)
+    lines = None if "title" in known else _LINES_IN_ONE_FONT.search(title_page)
     if lines and len(plain_text(title_page[: lines.start()])) < _MAX_TEXT_ABOVE_TITLE:
         found["title"] = plain_text(_MARKS.sub("", lines[0]))
         title_page = _CENTRED + title_page[lines.end() :]
-    if has_title or found:
+    if "authors" not in known and ("title" in known or found):
         found |= _under_title(
             _PARAGRAPH.findall(title_page), before_section=bool(end and end[0] == "<section")
         )

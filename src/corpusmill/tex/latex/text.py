@@ -9,6 +9,7 @@ from corpusmill.tex.engine import Engine
 from corpusmill.tex.latex.counters import Target, counter_text, step, step_target
 from corpusmill.tex.meanings import Character, Macro, Symbol
 from corpusmill.tex.page import NORMAL, changed, escape, plain_text
+from corpusmill.tex.quantities import number_in
 from corpusmill.tex.tokens import braced, is_text, key_values, name_of, split
 
 _FONTS = {
@@ -41,6 +42,13 @@ _ACCENTS = {
     "t": "\u0361",
 }
 _ALONE = {_ACCENTS[name]: name for name in "`'^~"}
+_DINGBATS_ELSEWHERE = dict(
+    zip(
+        (37, 42, 43, 72, 108, 110, 115, 116, 117, 119, 168, 169, 170, 171, 213, 214, 215),
+        "☎☛☞★●■▲▼◆◗♣♦♥♠→↔↕",
+        strict=True,
+    )
+)
 _SAFE_LINK = re.compile(r"(?:https?|ftps?|mailto|doi|tel):|[^:]*(?:[/?#]|$)", re.IGNORECASE)
 
 
@@ -146,6 +154,19 @@ def box_title(tex: Engine) -> None:
     options = key_values(tex.argument())
     if title := options.get("title") or options.get("frametitle"):
         tex.push(["\\textbf", "{", *title, "}", "\\par"])
+
+
+@core.command("ding")
+def dingbat(tex: Engine) -> None:
+    """Unicode's block follows the font's order, except for the signs that it had elsewhere."""
+    code = number_in(tex, tex.argument())
+    if 172 <= code <= 181:
+        sign = chr(ord("①") + code - 172)
+    elif 33 <= code <= 126 or 161 <= code <= 254:
+        sign = chr(0x2700 + code - (32 if code < 127 else 64))
+    else:
+        sign = "•"
+    tex.write_characters(_DINGBATS_ELSEWHERE.get(code, sign))
 
 
 # Footnotes

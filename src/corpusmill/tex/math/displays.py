@@ -51,7 +51,7 @@ def _add_rows(tex: Engine, rows: list[Row], letters: str, numbered: bool, once: 
     if once or len(rows) == 1:
         whole = Row(labels=[label for row in rows for label in row.labels])
         whole.tag = next((row.tag for row in rows if row.tag is not None), None)
-        whole.numbered = all(row.numbered for row in rows) or len(rows) > 1
+        whole.numbered = all(row.numbered for row in rows)
         identifier, tag = _number(tex, whole, numbered)
         piece = rows[0].cells[0][0]
         if len(rows) > 1 or len(rows[0].cells) > 1:
@@ -90,6 +90,8 @@ def display(
             start = index
     if numbered or any(row.tag or piece.tex.strip("{} ") for row in rows for piece, _ in row.cells):
         _add_rows(tex, rows[start:], letters, numbered, once)
+    if numbered and not once and rows[-1].blank_row_follows:
+        step(tex, "equation")
     add_following(tex, pieces)
 
 

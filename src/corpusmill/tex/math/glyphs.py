@@ -1,5 +1,6 @@
-r"""Symbols that are named by their position in one of TeX's fonts, as in `\mathchar"218`."""
+r"""Symbols and alphabets that are named by one of TeX's fonts, as in `\mathchar"218`."""
 
+import re
 from string import ascii_lowercase, ascii_uppercase, digits
 
 from corpusmill.tex.bindings import core
@@ -22,6 +23,18 @@ _FAMILIES: list[list[str]] = [
 ]  # fmt: skip
 """The roman, italic and symbol fonts. A space stands for a glyph that is no symbol on its own."""
 _FAMILY_OF_FONT = {"operators": 0, "letters": 1, "symbols": 2}
+_ALPHABETS = {
+    r"pzc|rsfs|eus|cal|scr|cmsy": "\\mathcal",
+    r"bb|msb|dsrom|dsss": "\\mathbb",
+    r"euf|frak|goth": "\\mathfrak",
+    r"ss|phv|sfdefault": "\\mathsf",
+    r"tt|pcr": "\\mathtt",
+    r"/(b|bx|sb|.bfdefault)/(it|sl)": "\\boldsymbol",
+    r"/(b|bx|sb|.bfdefault)/": "\\mathbf",
+    r"/(it|sl)$": "\\mathit",
+    r"": "\\mathrm",
+}
+"""The first pattern that is found in `family/series/shape` names the alphabet."""
 _ACCENTS = {
     0x12: "grave",
     0x13: "acute",
@@ -90,3 +103,11 @@ def declare_math_symbol(tex: Engine) -> None:
         return source
 
     install(tex, name, Command(lambda tex: add_inline(tex, spelled), spelled) if source else Symbol(name[1:]))
+
+
+@core.command("DeclareMathAlphabet")
+def declare_math_alphabet(tex: Engine) -> None:
+    name, _, *font = (name_of(tex.argument()) for _ in range(5))
+    alphabet = next(command for pattern, command in _ALPHABETS.items() if re.search(pattern, "/".join(font)))
+    if name not in tex.meanings:
+        install(tex, name, tex.builtins[alphabet])

@@ -44,6 +44,8 @@ class Row:
     numbered: bool = True
     span: int = 1
     ruled: bool = False
+    blank_row_follows: bool = False
+    """It is not shown, but LaTeX gives it a number."""
     text: str = ""
     """What `\\intertext` put before it."""
 
@@ -110,6 +112,7 @@ def read_rows(
     last = rows[-1]
     if len(rows) > 1 and len(last.cells) == 1 and not (last.cells[0][0].tex or last.labels or last.tag):
         rows.pop()
+        rows[-1].blank_row_follows = last.numbered
     return rows, end
 
 

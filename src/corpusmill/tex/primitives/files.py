@@ -170,7 +170,9 @@ def input_file(tex: Engine, name: str) -> None:
     name = name.strip('"')
     stem = re.sub(r"\.(tex|sty|def)$", "", posixpath.basename(name))
     path = tex.bundle.find(name, ".tex")
-    if name.endswith(_PICTURES):
+    if not name:
+        tex.warn("missing_file", "(no name)", "The name of the file is empty")
+    elif name.endswith(_PICTURES):
         tex.push_source(r"\picture@placeholder")
     elif catalog.package(stem) and (not path or stem in catalog.FORMATS):
         load(tex, stem, ".sty", [])
