@@ -75,6 +75,7 @@ def test_a_harvmac_title_page():
     [
         r"\def\all{Ann Lee \and Bo Ng\\Institute of X}\author{\all}",
         r"\author{Ann Lee, Bo Ng, Institute of X}",
+        r"\author{Ann Lee, e Bo Ng - Institute of X}",
         r"\author{Ann Lee\and Bo Ng\and Institute of X\\\url{http://x.org}}",
         r"\author{Ann Lee\affil{1}{Institute of X}\and Bo Ng[*]}",
         r"\author{Ann Lee~~~Bo Ng\\Institute of X\\Tel.: +1 234}",

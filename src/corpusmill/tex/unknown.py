@@ -13,7 +13,7 @@ from corpusmill.tex.math.mathml import is_command
 from corpusmill.tex.meanings import Command, Meaning, Symbol
 from corpusmill.tex.page import escape
 from corpusmill.tex.quantities import read_glue
-from corpusmill.tex.tokens import ACTIVE, name_of
+from corpusmill.tex.tokens import ACTIVE, braced, literal, name_of
 
 _INTERVAL = re.compile(r"[-\d. ]+,[-\d., ]+")
 _GREEK = re.compile(r"\\(?:text|up|Up)([A-Za-z]{2,7})")
@@ -23,6 +23,8 @@ _ASSIGNMENT_STARTS = tuple(f"={space}{digit}" for space in ("", " ") for digit i
 @lru_cache(maxsize=4096)
 def known(name: str) -> Meaning | None:
     """A symbol of math-core or of pylatexenc's table, an upright Greek letter, or a journal's name."""
+    if name.startswith("\\b@"):  # Where LaTeX keeps a citation's number, for authors' own citation macros.
+        return Command(lambda tex: tex.push(["\\citenum", *braced(literal(name[3:]))]))
     if not name.startswith("\\") or "@" in name or name.startswith(ACTIVE):
         return None
     if is_command(name):

@@ -99,7 +99,11 @@ def set_label(tex: Engine, label: str, target: Target) -> None:
 @core.command("label")
 def label(tex: Engine) -> None:
     tex.optional()
-    target = tex.values.get("target") or Target("", "")
+    target = tex.values.get("target")
+    # An author's \@currentlabel holds until the next counter is stepped.
+    if (relabelled := tex.values.get("relabelled")) and relabelled[0] is target:
+        target = Target("", tex.render(relabelled[1]))
+    target = target or Target("", "")
     if not target.id:
         target.id = tex.new_id("L")
         tex.page.parts.append(f'<span id="{target.id}"></span>')

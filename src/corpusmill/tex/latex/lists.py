@@ -8,9 +8,9 @@ from corpusmill.tex.bindings import core
 from corpusmill.tex.engine import Engine
 from corpusmill.tex.latex.counters import set_counter, step_target
 from corpusmill.tex.numerals import roman
-from corpusmill.tex.page import Element
+from corpusmill.tex.page import Element, plain_text
 from corpusmill.tex.quantities import number_in
-from corpusmill.tex.tokens import Tokens, is_text, key_values
+from corpusmill.tex.tokens import Tokens, is_text, key_values, literal
 
 _TAGS = {"itemize": "ul", "enumerate": "ol", "description": "dl", "list": "ul"}
 _SHORT_LABELS = {"1": "\\arabic", "a": "\\alph", "A": "\\Alph", "i": "\\roman", "I": "\\Roman"}
@@ -24,6 +24,12 @@ class List:
     label: Tokens
     parent_number: str = ""
     own_label: bool = False
+    reference: Tokens | None = None
+    """How references show an item, if not as its label does."""
+
+
+class Presets(dict[tuple[str, str], dict[str, Tokens]]):
+    r"""The options from `\setlist`, by environment and level. An empty level stands for all."""
 
 
 def _short_label(tokens: Tokens) -> Tokens:
@@ -39,11 +45,15 @@ def _short_label(tokens: Tokens) -> Tokens:
 
 def _begin(tex: Engine, kind: str) -> None:
     tokens = tex.optional() or []
-    options = key_values(tokens)
+    given = key_values(tokens)
     depth = min(4, tex.values.get(kind + " depth", 0) + 1)
     tex.assign(kind + " depth", depth)
-    label = options.get("label") or options.get("label*")
-    if tokens and not _SETTINGS & set(options) and not any(options.values()):
+    preset = tex.state(Presets)
+    options = preset.get((tex.environment, ""), {}) | preset.get((tex.environment, str(depth)), {}) | given
+    label = options.get("label")
+    if "label*" in options:
+        label = [*literal(tex.values.get("item label", "")), *options["label*"]]
+    if tokens and not _SETTINGS & set(given) and not any(given.values()):
         label = _short_label(tokens) if kind == "enumerate" else tokens
     counter = f"enum{roman(depth)}" if kind == "enumerate" else ""
     if counter and not {"resume", "resume*"} & set(options):
@@ -51,7 +61,18 @@ def _begin(tex: Engine, kind: str) -> None:
     outer = tex.values.get("target")
     parent = outer.number if counter and depth > 1 and outer and outer.kind == "item" else ""
     _open(tex, kind, label or [f"\\label{counter or 'item' + roman(depth)}"], counter)
-    tex.values["list"].parent_number, tex.values["list"].own_label = parent, bool(label)
+    opened: List = tex.values["list"]
+    opened.parent_number, opened.own_label, opened.reference = parent, bool(label), options.get("ref")
+
+
+@core.command("setlist")
+def set_list(tex: Engine) -> None:
+    tex.star()
+    words, options = [word.strip() for word in tex.option().split(",")], key_values(tex.argument())
+    levels = [word for word in words if word.isdecimal()]
+    for name in [word for word in words if word and word not in levels] or _TAGS:
+        for level in levels or [""]:
+            tex.state(Presets).setdefault((name, level), {}).update(options)
 
 
 def _open(tex: Engine, kind: str, label: Tokens, counter: str) -> None:
@@ -103,5 +124,8 @@ def item(tex: Engine) -> None:
         target.number = (
             label.removesuffix(".") if current.own_label else current.parent_number + target.number
         )
+        if current.reference:
+            target.number = tex.render(current.reference)
+        tex.assign("item label", plain_text(label))
     page.open_block("li", (f'id="{target.id}" ' if target else "") + 'class="ltx_item"')
     page.add_block(f'<span class="ltx_tag ltx_tag_item">{label}</span>')

@@ -12,6 +12,7 @@ _MARKS = re.compile(
 )
 _MARK = "\x04"
 _BETWEEN_NAMES = re.compile(r"\x04|,(?!\s*(?:Jr|Sr|I{2,3})\b)|;|·|&|\b(?:and|And|AND|und)\b")
+_AROUND_NAME = re.compile(r"^(?:[. ]|(?:e|y|et) )+|(?:\[[^\]]{0,20}\]|[*†‡§¶ –-]){1,9}$")
 _PLACE = re.compile(
     r"@|\d|https?:|\b(?:univ|instit|depart|dept|labor|school|cent(?:er|re)|college|facult|academ|research|inc\b)",
     re.IGNORECASE,
@@ -80,7 +81,7 @@ def _names(line: str) -> list[str]:
     parts = (
         " ".join(word for word in part.split() if "@" not in word) for part in _BETWEEN_NAMES.split(line)
     )
-    names = (re.sub(r"\[[^\]]*\]$", "", part).lstrip(". ").rstrip("*†‡§¶ ") for part in parts)
+    names = (_AROUND_NAME.sub("", part) for part in parts)
     return [name for name in names if re.search(r"[^\W\d]", name)]
 
 
@@ -88,7 +89,7 @@ def _names_and_places(lines: list[str], *, may_lack_names: bool) -> tuple[list[s
     """An institution may follow on the line of the names. It is the author only if there is no other."""
     count = _lines_of_names(lines)
     if institution := _INSTITUTION.search(last := lines[count - 1]):
-        start = max(last.rfind(sign, 0, institution.start()) for sign in (",", ";", _MARK)) + 1
+        start = max(last.rfind(sign, 0, institution.start()) for sign in (",", ";", "- ", "– ", _MARK)) + 1
         if start or may_lack_names:
             return [*lines[: count - 1], last[:start]], [last[start:], *lines[count:]]
     return lines[:count], lines[count:]

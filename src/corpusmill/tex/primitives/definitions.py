@@ -55,6 +55,8 @@ def install(tex: Engine, name: str, meaning: Meaning | None, *, globally: bool =
         tex.define(name, meaning, globally=globally)
         if not tex.in_style_file and isinstance(meaning, Macro):
             tex.state(Stored)[name] = meaning
+            if name == "\\@currentlabel":
+                tex.assign("relabelled", (tex.values.get("target"), meaning.body))
 
 
 def _refused(tex: Engine, name: str, meaning: Meaning | None) -> bool:

@@ -61,7 +61,7 @@ def cs_name(tex: Engine) -> Tokens:
 
 def is_defined(tex: Engine, name: str) -> bool:
     """As LaTeX asks it. Short names that only math-core knows, such as `\\R`, are the author's to define."""
-    meaning = tex.meanings.get(name) or (tex.known(name) if len(name) > 5 else None)
+    meaning = tex.meanings.get(name) or (tex.known(name) if len(name) > 5 or "@" in name else None)
     return meaning is not None and meaning is not DO_NOTHING
 
 
