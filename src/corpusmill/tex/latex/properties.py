@@ -49,7 +49,9 @@ _LINES_IN_ONE_FONT = re.compile(
 
 
 def properties(front: Front) -> dict[str, str | list[str]]:
-    title, authors, affiliations = "", [], []
+    title = ""
+    authors: list[str] = []
+    affiliations: list[str] = []
     for role, markup in front.items:
         lines = _lines(markup)
         if role == "title":
