@@ -91,12 +91,11 @@ def _write_shards(
     subject = Subject(
         session.corpus.name, track.service, session.folder, plan.columns, _graphs(session, track, format)
     )
-    tally: Tally = Tally()
-    export = (track.service, format.name)
+    tally, export = Tally(), (track.service, format.name)
     if formats.is_file(url, format.extension):
         with single_file(session, url, format.extension, export, overwrite) as (_, file):
-            tally = format.load()(file, subject, _counted(session, plan))
-        return tally
+            written: Tally = format.load()(file, subject, _counted(session, plan))
+        return written
 
     session.hold(url)
     sizes = (bucket.size if format.outputs else bucket.length for bucket in plan.buckets)

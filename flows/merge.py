@@ -26,7 +26,8 @@ def publish(
     """The aggregator's results must be committed. Prefect draws links from the finished tasks `after`."""
     name = assignment.service.name
     label = f"merge {name}"
-    task = merge_step.with_options(task_run_name=label)
+    # Prefect's annotations do not allow `wait_for` alone.
+    submit: Callable[..., PrefectFuture[bytes]] = merge_step.with_options(task_run_name=label).submit
     upstream: list[Any] = list(after)
 
     def spread(steps: Sequence[Callable[[], Any]]) -> list[Any]:
@@ -40,7 +41,7 @@ def publish(
         def submitted() -> Iterator[list[Step]]:
             for number, step in enumerate(steps):
                 if name not in session.failures:
-                    futures.append(task.submit(session.token, pickle.dumps(step), wait_for=upstream))
+                    futures.append(submit(session.token, pickle.dumps(step), wait_for=upstream))
                     yield [Step(name, futures[-1], partial(commit, number))]
 
         session.expect(label, len(steps))

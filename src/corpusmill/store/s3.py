@@ -1,6 +1,7 @@
 """S3 and MinIO, through s3fs."""
 
 import os
+from typing import Any
 
 import aiobotocore.session
 import s3fs
@@ -18,6 +19,10 @@ class S3Store(s3fs.S3FileSystem):  # type: ignore[misc]
             # Else botocore asks the cloud's metadata address whenever it finds no credentials.
             session.get_component("credential_provider").remove("iam-role")
         super().__init__(session=session, **options)
+
+    async def _cat_file(self, path: str, *arguments: Any, **options: Any) -> Any:
+        """One request. s3fs would first ask for the size, to see whether to read in parallel."""
+        return await super()._cat_file(path, *arguments, **{"max_concurrency": 1, **options})
 
 
 def open_s3(storage: Storage) -> S3Store:
