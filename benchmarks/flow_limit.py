@@ -134,7 +134,8 @@ def confirm(slots: int, paper_seconds: float, duration: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--paper-seconds", type=float, default=1.0, help="of all four services together")
-    parser.add_argument("--full", action="store_true", help="confirm with 1,200 slots for 15 minutes, not 40")
+    parser.add_argument("--slots", type=int, default=40, help="sleeping slots to confirm with")
+    parser.add_argument("--seconds", type=float, default=35, help="of work for each of them")
     arguments = parser.parse_args()
     with scratch() as folder:
         prefect_server.quieten_prefect()
@@ -146,8 +147,7 @@ def main() -> None:
             address = server.wait()
             os.environ.update(PREFECT_API_URL=address.url, PREFECT_API_AUTH_STRING=str(address.auth))
             estimate(server.process.pid, arguments.paper_seconds)
-            slots, duration = (1200, 900) if arguments.full else (40, 35)
-            confirm(slots, arguments.paper_seconds, duration)
+            confirm(arguments.slots, arguments.paper_seconds, arguments.seconds)
         finally:
             server.stop()
 
