@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from corpusmill.errors import UnavailableError, UsageError
-from corpusmill.store.filesystems import is_local, normalise, open_place, reaching
+from corpusmill.store.filesystems import is_local, make_durable, normalise, open_place, reaching
 
 _UNFINISHED = ".corpusmill-unfinished-"
 _BUFFER_BYTES = 1 << 17
@@ -112,13 +112,9 @@ class Destination:
 
     def sync(self, names: Iterable[str]) -> None:
         """See that these files outlast a power cut. A server has seen to that before it answered."""
-        for path in [*map(self._path, names), self._root] if self.is_local else ():
+        if self.is_local:
             with reaching(self.url):
-                handle = os.open(path, os.O_RDONLY)
-                try:
-                    os.fsync(handle)
-                finally:
-                    os.close(handle)
+                make_durable(*map(self._path, names), self._root)
 
     def is_file(self, name: str) -> bool:
         with reaching(self.url_of(name)):

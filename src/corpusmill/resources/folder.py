@@ -1,7 +1,6 @@
 """Where one resource's files are, and the packs that hold its parts."""
 
 import io
-import os
 import secrets
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ import msgspec
 
 from corpusmill.document import Document
 from corpusmill.model import Reference, digest
-from corpusmill.store.filesystems import is_local, open_file, open_place, reaching
+from corpusmill.store.filesystems import is_local, make_durable, open_file, open_place, reaching
 
 _RELAYED_FILES = 16
 
@@ -113,9 +112,4 @@ def _digest_in(name: str) -> int:
 def _write_durably(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
-    for written in (path, path.parent):
-        handle = os.open(written, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)
+    make_durable(path, path.parent)

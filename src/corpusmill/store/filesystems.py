@@ -127,6 +127,16 @@ def reaching(url: str) -> Iterator[None]:
         ) from None
 
 
+def make_durable(*paths: str | os.PathLike[str]) -> None:
+    """Flush local files and folders to the disk. A new file's name lasts only once its folder is flushed."""
+    for path in paths:
+        handle = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
 def open_file(url: str) -> BinaryIO:
     """A seekable stream. A local file raises `OSError`; a remote one raises `UnavailableError`."""
     if is_local(url):

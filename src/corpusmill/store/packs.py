@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from corpusmill.errors import CorpusmillError, UnavailableError
 from corpusmill.model import Content, Reference
 from corpusmill.store.arrow import binary_array
-from corpusmill.store.filesystems import is_local, open_place, reaching
+from corpusmill.store.filesystems import is_local, make_durable, open_place, reaching
 
 FORMAT_VERSION = 1
 _VERSION_KEY = b"corpusmill.pack"
@@ -122,12 +122,7 @@ class PackWriter:
             assert self._path is not None
             size = self._path.stat().st_size
             if is_local(self._url):
-                for path in (self._path, self._path.parent):
-                    handle = os.open(path, os.O_RDONLY)
-                    try:
-                        os.fsync(handle)
-                    finally:
-                        os.close(handle)
+                make_durable(self._path, self._path.parent)
                 self._path = None
             else:
                 filesystem, target = open_place(self._url)
